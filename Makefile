@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# With a sourced ROS, use its rclpy and let the venv see the system packages it needs.
+ifdef ROS_DISTRO
+VENV_FLAGS := --system-site-packages
+DEMO_EXTRAS :=
+DEV_EXTRAS := [train,dev]
+else
+DEMO_EXTRAS := [ros]
+DEV_EXTRAS := [ros,train,dev]
+endif
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/demo-installed
+	$(BIN)/weather-i2i demo $(if $(IN),"$(IN)")
+
+test: .venv/dev-installed
+	$(BIN)/python -m pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/dev-installed
+	$(BIN)/python benchmarks/translator.py
+	$(BIN)/python benchmarks/node.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	touch .venv/COLCON_IGNORE
+
+.venv/demo-installed: setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.$(DEMO_EXTRAS)'
+	touch $@
+
+.venv/dev-installed: setup.py | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.$(DEV_EXTRAS)'
+	touch $@ .venv/demo-installed

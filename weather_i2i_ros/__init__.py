@@ -1,0 +1,25 @@
+"""Weather normalisation for vehicle cameras."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from weather_i2i_ros.errors import WeatherError
+
+if TYPE_CHECKING:
+    from weather_i2i_ros.inference.translator import Translator
+
+__all__ = ["Translator", "WeatherError"]
+__version__ = "0.1.0"
+
+# Both libraries report usage unless told otherwise before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def __getattr__(name: str) -> Any:
+    # Deferred so that `--help` and the launch file do not wait for OpenCV and ONNX Runtime.
+    if name == "Translator":
+        from weather_i2i_ros.inference.translator import Translator
+
+        return Translator
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

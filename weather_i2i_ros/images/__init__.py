@@ -1,0 +1,1 @@
+"""ROS encodings and image files to arrays and back."""

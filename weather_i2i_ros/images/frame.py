@@ -1,0 +1,40 @@
+"""The one in-memory form of a picture, and the limit on its size."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import cv2
+from numpy.typing import NDArray
+
+from weather_i2i_ros.errors import FrameError
+
+# OpenCV's type stubs do not track element types, so neither does this alias.
+Array: TypeAlias = NDArray[Any]
+
+MAX_SIDE = 16_384
+MAX_PIXELS = 64_000_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """H×W×3 uint8 pixels, left in the channel order they came in to save a pass over them."""
+
+    pixels: Array
+    bgr: bool
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def to_rgb(self) -> Array:
+        return cv2.cvtColor(self.pixels, cv2.COLOR_BGR2RGB) if self.bgr else self.pixels
+
+    def to_bgr(self) -> Array:
+        return self.pixels if self.bgr else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2BGR)
+
+
+def check_size(height: int, width: int) -> None:
+    if min(height, width) <= 0:
+        raise FrameError(f"the image is empty ({width}×{height})")
+    if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
+        raise FrameError(f"{width}×{height} is over the limit of {MAX_SIDE:,} pixels a side and {MAX_PIXELS:,} in all")

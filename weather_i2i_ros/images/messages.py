@@ -1,0 +1,85 @@
+"""ROS messages as plain objects, to and from their serialised form, with no ROS installed.
+
+The node subscribes and publishes raw: rclpy's own conversion would copy each frame twice more.
+"""
+
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+
+from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.images.compressed import decode_compressed
+from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.raw import BitDepth, decode_raw
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+
+OK, WARN, ERROR = 0, 1, 2
+
+# The messages used here are the same in every ROS 2 distribution.
+TYPES = get_typestore(Stores.ROS2_HUMBLE)
+
+
+def new(msgtype: str, **fields: Any) -> Any:
+    return TYPES.types[msgtype](**fields)
+
+
+def deserialise(data: bytes | memoryview, msgtype: str) -> Any:
+    """The message, whose arrays share `data`'s memory."""
+    try:
+        return TYPES.deserialize_cdr(memoryview(data), msgtype)
+    except SerdeError as error:
+        raise FrameError(f"the message is damaged: {error}") from error
+
+
+def serialise(message: Any) -> memoryview:
+    return TYPES.serialize_cdr(message, message.__msgtype__)
+
+
+def header(nanoseconds: int, frame_id: str = "") -> Any:
+    sec, nanosec = divmod(nanoseconds, 10**9)
+    stamp = new("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
+    return new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+
+
+def stamp_ns(message: Any) -> int:
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+def decode(message: Any, depth: BitDepth) -> Frame:
+    """The frame in an Image or a CompressedImage."""
+    return (decode_raw if message.__msgtype__ == IMAGE else decode_compressed)(message, depth)
+
+
+def image(header: Any, frame: Frame) -> Any:
+    height, width = frame.shape
+    return new(
+        IMAGE,
+        header=header,
+        height=height,
+        width=width,
+        encoding="bgr8" if frame.bgr else "rgb8",
+        is_bigendian=0,
+        step=3 * width,
+        data=frame.pixels.ravel(),
+    )
+
+
+def diagnostic(name: str, hardware_id: str, level: int, message: str, values: dict[str, object]) -> Any:
+    """A DiagnosticStatus."""
+    pairs = [
+        new("diagnostic_msgs/msg/KeyValue", key=key, value=f"{v:.3f}" if isinstance(v, float) else str(v))
+        for key, v in values.items()
+    ]
+    return new(
+        "diagnostic_msgs/msg/DiagnosticStatus",
+        level=level,
+        name=name,
+        message=message,
+        hardware_id=hardware_id,
+        values=pairs,
+    )

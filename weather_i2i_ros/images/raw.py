@@ -1,0 +1,106 @@
+"""The pixels of a sensor_msgs/Image."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.images.frame import Array, Frame, check_size
+
+# OpenCV names a Bayer pattern from its second row and column, ROS from the first.
+BAYER = {
+    "bayer_rggb": cv2.COLOR_BayerBG2BGR,
+    "bayer_bggr": cv2.COLOR_BayerRG2BGR,
+    "bayer_gbrg": cv2.COLOR_BayerGR2BGR,
+    "bayer_grbg": cv2.COLOR_BayerGB2BGR,
+}
+# Layout: samples per pixel, and the conversion to BGR where one is needed.
+_DEEP_LAYOUTS: dict[str, tuple[int, int | None]] = {
+    "rgb": (3, None),
+    "bgr": (3, None),
+    "rgba": (4, cv2.COLOR_RGBA2BGR),
+    "bgra": (4, cv2.COLOR_BGRA2BGR),
+    "mono": (1, cv2.COLOR_GRAY2BGR),
+    **{name: (1, code) for name, code in BAYER.items()},
+}
+_LAYOUTS = _DEEP_LAYOUTS | {
+    "uyvy": (2, cv2.COLOR_YUV2BGR_UYVY),
+    "yuyv": (2, cv2.COLOR_YUV2BGR_YUY2),
+    "nv12": (1, cv2.COLOR_YUV2BGR_NV12),
+    "nv21": (1, cv2.COLOR_YUV2BGR_NV21),
+}
+# Encoding: layout and bytes per sample.
+ENCODINGS: dict[str, tuple[str, int]] = {
+    **{f"{layout}{8 * size}": (layout, size) for layout in _DEEP_LAYOUTS for size in (1, 2)},
+    **{layout: (layout, 1) for layout in ("uyvy", "yuyv", "nv12", "nv21")},
+    "yuv422": ("uyvy", 1),
+    "yuv422_yuy2": ("yuyv", 1),
+    "8uc1": ("mono", 1),
+    "8uc3": ("bgr", 1),
+    "8uc4": ("bgra", 1),
+}
+_DEPTH = ("16uc1", "32fc1", "64fc1")
+
+
+class BitDepth:
+    """How many bits of one camera's 16-bit samples are in use.
+
+    ROS has no encoding for 10, 12 or 14 bits, so unless told, this takes the fewest that hold
+    every sample so far. It never goes back down, or a dark stretch would flash.
+    """
+
+    def __init__(self, bits: int = 0) -> None:
+        self.bits = bits
+        self._fixed = bits > 0
+
+    def to_8_bit(self, samples: Array) -> Array:
+        if samples.dtype == np.uint8:
+            return samples
+        if not self._fixed and self.bits < 16:
+            used = int(samples.max()).bit_length()
+            self.bits = max(self.bits, 10, used + used % 2)
+        return cv2.convertScaleAbs(samples, alpha=255 / (2**self.bits - 1))
+
+
+def develop(samples: Array, layout: str, depth: BitDepth) -> Frame:
+    """A colour frame from 8- or 16-bit samples in the given layout."""
+    if layout in BAYER and min(samples.shape[:2]) < 3:
+        raise FrameError("a Bayer image under 3×3 cannot be demosaiced")
+    pixels = depth.to_8_bit(samples)
+    conversion = _LAYOUTS[layout][1]
+    if conversion is None:
+        return Frame(pixels, bgr=layout == "bgr")
+    return Frame(cv2.cvtColor(pixels, conversion), bgr=True)
+
+
+def decode_raw(image: Any, depth: BitDepth) -> Frame:
+    """The frame in an Image message. It may share the message's memory."""
+    encoding = image.encoding.strip().lower()
+    if encoding in _DEPTH:
+        raise FrameError(f"encoding {image.encoding!r} is depth, not colour")
+    if encoding not in ENCODINGS:
+        raise FrameError(f"encoding {image.encoding!r:.60} is not supported")
+    layout, size = ENCODINGS[encoding]
+    height, width, channels = image.height, image.width, _LAYOUTS[layout][0]
+    check_size(height, width)
+    described = f"{width}×{height} {image.encoding}"
+    planar = layout in ("nv12", "nv21")
+    if layout not in _DEEP_LAYOUTS and (width % 2 or (planar and height % 2)):
+        raise FrameError(f"{described} has an odd side, which its chroma cannot cover")
+
+    data = np.frombuffer(image.data, np.uint8)
+    rows, row_bytes = height * 3 // 2 if planar else height, width * channels * size
+    step = image.step
+    if step < row_bytes:  # Some drivers leave it 0, or count pixels; the length still tells.
+        if data.size % rows or data.size < rows * row_bytes:
+            raise FrameError(f"step {step} and {data.size:,} bytes do not fit {described}")
+        step = data.size // rows
+    if data.size < rows * step:
+        raise FrameError(f"{described} with step {step} needs {rows * step:,} bytes, got {data.size:,}")
+
+    samples = data[: rows * step].reshape(rows, step)[:, :row_bytes]
+    if size == 2:
+        order = ">u2" if image.is_bigendian else "<u2"
+        samples = np.require(np.ascontiguousarray(samples).view(order), np.uint16, "A")
+    return develop(samples.reshape(rows, width, channels), layout, depth)

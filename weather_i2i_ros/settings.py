@@ -1,0 +1,94 @@
+"""YAML into dataclasses that check themselves: model cards and training configs."""
+
+import dataclasses
+import difflib
+import math
+import typing
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from weather_i2i_ros.errors import SettingError
+
+T = TypeVar("T")
+
+MAX_YAML_BYTES = 1 << 20
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping at the top of a YAML file."""
+    try:
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise SettingError(f"{path} is larger than the limit of {MAX_YAML_BYTES:,} bytes")
+        with path.open("rb") as file:
+            values = yaml.safe_load(file)
+    except (OSError, yaml.YAMLError) as error:
+        raise SettingError(f"cannot read {path}: {error}") from error
+    if not isinstance(values, dict):
+        raise SettingError(f"{path} must hold `key: value` lines")
+    return values
+
+
+def override(values: dict[str, Any], assignments: Iterable[str]) -> None:
+    """Apply `a.b=value` assignments in place."""
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        *parents, last = key.strip().split(".")
+        section = values
+        for parent in parents:
+            section = section.setdefault(parent, {}) if isinstance(section, dict) else section
+        if not equals or not isinstance(section, dict):
+            raise SettingError(f"expected KEY=VALUE with a known key, got {assignment!r}")
+        try:
+            section[last] = yaml.safe_load(text)
+        except yaml.YAMLError as error:
+            raise SettingError(f"cannot read the value in {assignment!r}") from error
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of an error message about an unknown word."""
+    known = sorted(known)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"expected one of {', '.join(known)}"
+
+
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise SettingError(message)
+
+
+def build(cls: type[T], values: Any, where: str = "") -> T:
+    """An instance of the dataclass `cls`, refusing unknown keys, missing keys and wrong types."""
+    require(isinstance(values, dict), f"{where.rstrip('.')} must hold `key: value` lines")
+    types = typing.get_type_hints(cls)
+    for key in values:
+        require(key in types, f"unknown key '{where}{key}'; {suggestion(str(key), types)}")
+    for field in dataclasses.fields(typing.cast(Any, cls)):
+        optional = field.default is not field.default_factory  # Both are MISSING when required.
+        require(optional or field.name in values, f"the key '{where}{field.name}' is missing")
+    return cls(**{key: _convert(types[key], value, where + key) for key, value in values.items()})
+
+
+def _convert(kind: Any, value: Any, where: str) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return build(kind, value, f"{where}.")
+    if type(None) in arguments:
+        return None if value is None else _convert(arguments[0], value, where)
+    if origin is list and isinstance(value, list):
+        return [_convert(arguments[0], item, where) for item in value]
+    if origin is dict and isinstance(value, dict):
+        return {key: _convert(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
+    if kind is float and type(value) in (int, float, str):
+        try:
+            if math.isfinite(number := float(value)):  # PyYAML reads 1e-3 as text.
+                return number
+        except (ValueError, OverflowError):
+            pass
+    elif type(value) is kind:
+        return value
+    names = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
+    wanted = names.get(kind, "a list" if origin is list else "`key: value` lines")
+    raise SettingError(f"{where} must be {wanted}, got {value!r:.80}")
