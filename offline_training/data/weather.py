@@ -1,0 +1,150 @@
+"""Simulated conditions: each makes a camera's frame from a scene, and the frame it should become."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from offline_training.data.scenes import Scene, Shape, clouds, colour, rows
+from weather_i2i_ros.occlusions.fog import transmission
+
+FOG_GAIN = 4.5  # The most that a target restores; beyond it there is more noise than scene.
+LAMP_COLOURS = ((1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.1, 0.05), (0.1, 1, 0.7))
+
+
+class Sample(NamedTuple):
+    image: Tensor
+    target: Tensor
+    adverse: bool
+
+
+def day(scene: Scene, rng: Generator) -> Sample:
+    """Sun or overcast, through any camera and a dusty windscreen. It should pass unchanged."""
+    ground = _saturate(scene.ground, rng.uniform(0.5, 1.3)) ** rng.uniform(0.8, 1.45)
+    if rng.random() < 0.2:  # A street in shade, under a sky that the camera has burnt out.
+        image = _under(scene, ground * rng.uniform(0.5, 1), torch.tensor(1.2))
+    else:
+        image = _under(scene, ground * rng.uniform(0.72, 1.2), _day_sky(scene, rng))
+    haze = transmission(scene.depth.clamp(max=150), rng.uniform(0, 0.001)) * (1 - 0.12 * rng.random() ** 2)
+    image = torch.lerp(torch.tensor(0.8), image, haze) * colour(rng, 0.09 * rng.random())
+    image = _sensor(_bonnet(image, rng) + _lamps(scene, rng, rng.integers(3), 0.1), rng)
+    return Sample(image, image, adverse=False)
+
+
+def fog(scene: Scene, rng: Generator) -> Sample:
+    """From mist in the distance to a veil over everything, with headlights in it."""
+    shape = _shape(scene)
+    density = np.exp(rng.uniform(np.log(0.012), np.log(0.14))) * torch.exp(0.2 * clouds(rng, shape, 3))
+    clear_air_m = rng.uniform(0, 14) * (rng.random() < 0.5)
+    through = transmission((scene.depth - clear_air_m).clamp(min=0), density) * (1 - 0.5 * rng.random() ** 2)
+    thinner = through / (through + (1 - through) / FOG_GAIN)
+    shading = 1 + rng.uniform(0, 0.05) * clouds(rng, shape, 3) - rng.uniform(-0.08, 0.3) * rows(shape)
+    airlight = rng.uniform(0.8, 0.92) * shading
+    ground = _saturate(scene.ground, rng.uniform(0.6, 1.2)) * rng.uniform(0.45, 0.95)
+    lamps = _lamps(scene, rng, rng.integers(9) * (rng.random() < 0.5), rng.uniform(0.3, 1.2))
+    exposure, cast = rng.triangular(0.45, 0.9, 1.12), colour(rng, 0.07 * rng.random())
+    image = (torch.lerp(airlight, ground, through) + lamps) * cast * exposure
+    target = torch.lerp(airlight, ground, thinner)
+    # Whatever veil is left over the darkest things goes too.
+    veil = float(target.mean(0).flatten().kthvalue(shape[0] * shape[1] // 200).values)
+    veil = min(0.7 * veil, 0.25)
+    target = (target - veil) * (0.85 / (0.85 - veil)) * cast**0.5 * exposure**0.2 + lamps
+    return Sample(_sensor(image, rng), target.clamp(0, 1), adverse=True)
+
+
+def dusk(scene: Scene, rng: Generator) -> Sample:
+    """A dark, flat, bluish street under a sky that is still bright."""
+    shape = _shape(scene)
+    cast = colour(rng, 0.05, (1 - 0.25 * rng.random(), 1, 1 + 0.15 * rng.random()))
+    sky = rng.uniform(0.38, 0.85) * (1 + rng.uniform(0, 0.16) * _billows(rng, shape))
+    light = rng.uniform(0.16, 0.45) * torch.exp(rng.uniform(0, 0.2) * clouds(rng, shape, 2))
+    ground = _saturate(scene.ground, rng.uniform(0.5, 1))
+    dark = ground ** rng.uniform(0.9, 1.3) * light + rng.uniform(0, 0.03)
+    lamps = _lamps(scene, rng, rng.integers(6), 0.15)
+    image = _under(scene, dark, sky.expand(3, *shape)) * cast + lamps
+    target = _under(scene, ground, (0.65 + 0.35 * sky).expand(3, *shape)) + lamps
+    return Sample(_sensor(image, rng), target.clamp(0, 1), adverse=True)
+
+
+def night(scene: Scene, rng: Generator) -> Sample:
+    """A dark sky and many lamps. It should pass unchanged: gain here costs detectors accuracy."""
+    shape = _shape(scene)
+    pools = torch.exp(rng.uniform(0.3, 0.9) * clouds(rng, shape, 4) - 3 * (rows(shape) - 0.6).abs())
+    ground = scene.ground ** rng.uniform(1, 1.6) * pools * rng.uniform(0.1, 0.9)
+    sky = 0.22 * rng.random() ** 2 * colour(rng, 0.25).expand(3, *shape)
+    cast = colour(rng, 0.3 * rng.random(), (1 + 0.4 * rng.random(), 1, 1 - 0.4 * rng.random()))
+    glare = 0.1 * rng.random() ** 2 * torch.exp(0.5 * clouds(rng, shape, 2))
+    image = (_bonnet(_under(scene, ground, sky), rng) + glare) * cast
+    image = _sensor(image + _lamps(scene, rng, rng.integers(2, 40), rng.uniform(0.1, 1)), rng)
+    return Sample(image, image, adverse=False)
+
+
+CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
+    "day": day,
+    "fog": fog,
+    "dusk": dusk,
+    "night": night,
+}
+
+
+def _shape(scene: Scene) -> Shape:
+    return scene.sky.shape[0], scene.sky.shape[1]
+
+
+def _saturate(image: Tensor, amount: float) -> Tensor:
+    return torch.lerp(image.mean(0, keepdim=True), image, amount).clamp(0, 1)
+
+
+def _under(scene: Scene, ground: Tensor, sky: Tensor) -> Tensor:
+    return torch.lerp(ground, sky, scene.sky)
+
+
+def _billows(rng: Generator, shape: Shape) -> Tensor:
+    return clouds(rng, shape, 5) + 0.5 * clouds(rng, shape, 14)
+
+
+def _day_sky(scene: Scene, rng: Generator) -> Tensor:
+    shape = _shape(scene)
+    blue = torch.tensor([0.3, 0.52, 0.85])[:, None, None] * colour(rng, 0.1) + 0.5 * rows(shape)
+    billows = _billows(rng, shape)
+    grey = rng.uniform(0.6, 1.1) * (1 + rng.uniform(0, 0.06) * billows)
+    return torch.lerp(blue * rng.uniform(0.7, 1.1), grey, (billows * 0.4 + rng.uniform(-1, 2.5)).clamp(0, 1))
+
+
+def _bonnet(image: Tensor, rng: Generator) -> Tensor:
+    """Many dashcams see a dark bonnet or dashboard."""
+    if rng.random() < 0.5:
+        return image
+    edge = rng.uniform(0.65, 0.93) + 0.08 * torch.linspace(-1, 1, image.shape[2]) ** 2
+    covered = ((rows((image.shape[1], image.shape[2])) - edge) * 60).clamp(0, 1)
+    return image * (1 - covered * rng.uniform(0.5, 0.95))
+
+
+def _lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float) -> Tensor:
+    """(3, H, W) light to add: small bright cores, each in a halo."""
+    height, width = _shape(scene)
+    light = np.zeros((height, width, 3), np.float32)
+    for _ in range(count):
+        centre = int(rng.normal(0.5, 0.25) * width), int(rng.normal(scene.horizon, 0.14) * height)
+        lamp = np.multiply(LAMP_COLOURS[rng.integers(len(LAMP_COLOURS))], rng.uniform(0.4, 1.2))
+        cv2.circle(light, centre, int(rng.exponential(1.1)), lamp.tolist(), -1)
+    if count:
+        small = cv2.resize(light, (width // 4, height // 4), interpolation=cv2.INTER_AREA)
+        halo = cv2.resize(cv2.GaussianBlur(small, (0, 0), rng.uniform(0.8, 3)), (width, height))
+        light = cv2.GaussianBlur(light, (3, 3), 0.6) + np.float32(5 * glow) * halo
+    return torch.from_numpy(light).permute(2, 0, 1)
+
+
+def _sensor(image: Tensor, rng: Generator) -> Tensor:
+    """Noise, 8 bits and compression, so that the generator learns not to amplify them."""
+    noise = torch.from_numpy(rng.standard_normal(image.shape[1:], np.float32)) * rng.uniform(0, 1.5)
+    levels = (image * 255 + noise + 0.5).clamp(0, 255).byte().numpy()
+    if rng.random() < 0.5:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 98))]
+        packed = cv2.imencode(".jpg", cv2.merge(list(levels[::-1])), quality)[1]
+        levels = np.stack(cv2.split(np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR)))[::-1])
+    return torch.from_numpy(levels) / 255

@@ -1,0 +1,105 @@
+"""The real-time generator: a small U-Net that predicts gain and bias fields at a quarter size."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from weather_i2i_ros.inference.fields_torch import resize
+
+SIZE_STEP = 32  # The working size is a multiple of this.
+MAX_GAIN = 6.0
+MIN_GAIN = 0.5
+MAX_TINT = 0.2  # Log ratio by which one channel's gain may differ from the shared gain.
+BLANK = 0.003  # Mean distance from the mean colour below which a frame is blank.
+CONTEXT = 64
+STATE_SIZE = CONTEXT + 3 * 2 * 4  # The context, and a 4×2 thumbnail that tells a cut from motion.
+CUT = 0.06  # The thumbnail's mean change at which nothing of the old state is kept.
+
+
+class Prediction(NamedTuple):
+    gain: Tensor
+    """(N, 3, H/4, W/4), before the gate."""
+    bias: Tensor
+    adverse: Tensor
+    """(N, 1) logit that the frame needs correcting."""
+    state: Tensor
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, 3, stride, 1)
+    nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
+    return nn.Sequential(conv, nn.ReLU())
+
+
+class FieldGenerator(nn.Module):
+    """Colour is decided once for the whole frame and only brightness varies across it, so the
+    fields cannot paint coloured blobs. There are no norm layers: training and serving agree.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths = 16, 32, 48, 64, 64  # Multiples of 16 fill the CPU's vector units.
+        self.stem = _conv(6, widths[0], 2)
+        self.down = nn.ModuleList(
+            nn.Sequential(_conv(a, b, 2), *([_conv(b, b)] if level else []))
+            for level, (a, b) in enumerate(pairwise(widths))
+        )
+        self.summary = nn.Sequential(nn.Linear(2 * widths[-1] + 6, 128), nn.ReLU(), nn.Linear(128, CONTEXT), nn.ReLU())
+        self.spread = nn.Linear(CONTEXT, widths[-1])
+        self.up = nn.ModuleList([_conv(64, 64), _conv(64, 48), _conv(48, 32)])
+        self.local = nn.Sequential(_conv(32, 16), nn.Conv2d(16, 3, 1))
+        self.shared = nn.Linear(CONTEXT, 11)
+        for parameter in (*self.local[1].parameters(), *self.shared.parameters()):
+            nn.init.zeros_(parameter)  # Start as the identity.
+
+    def predict(self, image: Tensor, state: Tensor | None = None, keep: Tensor | None = None) -> Prediction:
+        """`image` is (N, 3, H, W) RGB from 0 to 1. The layers may be FP16; statistics stay FP32."""
+        precision = self.spread.weight.dtype
+        mean = image.mean((2, 3), keepdim=True)
+        centred = image - mean
+        contrast = centred.abs().mean((2, 3), keepdim=True)
+        # Dense fog and dusk span few levels, so the network also gets a stretched copy.
+        stretched = centred * (0.5 / (contrast.mean(1, keepdim=True) + 0.02))
+        x = self.stem(torch.cat([image * 4 - 2, stretched], 1).to(precision))
+        skips = []
+        for stage in self.down:
+            skips.append(x := stage(x))
+
+        statistics = torch.cat([mean * 4 - 2, contrast * 10 - 1], 1).flatten(1).to(precision)
+        context = self.summary(torch.cat([x.mean((2, 3)), x.amax((2, 3)), statistics], 1)).float()
+        thumbnail = functional.avg_pool2d(image, (image.shape[2] // 2, image.shape[3] // 4))
+        now = torch.cat([context, thumbnail.flatten(1)], 1)
+        if state is not None and keep is not None:
+            moved = (now - state)[:, CONTEXT:].abs().mean(1, keepdim=True)
+            now = now + keep * (1 - moved / CUT).clamp(0, 1) * (state - now)
+        context = now[:, :CONTEXT].to(precision)
+
+        x = skips.pop() + self.spread(context)[..., None, None]
+        for stage in self.up:
+            skip = skips.pop()
+            x = resize(stage(x), skip.shape[2:]) + skip
+        local = self.local(x).float()
+        shared = self.shared(context).float()
+        colour = shared[..., None, None]
+
+        low, high = math.log(MIN_GAIN), math.log(MAX_GAIN)
+        share = torch.sigmoid(local[:, :1] + colour[:, 9:10] + math.log(-low / high))
+        gain = torch.exp(low + (high - low) * share + MAX_TINT * torch.tanh(colour[:, :3] / 4))
+        # Contrast grows about a pivot, which is the airlight in fog and black at dusk.
+        pivot = mean + (local[:, 1:2] + colour[:, 3:6] / 4) / 4
+        bias = (1 - gain) * pivot + (local[:, 2:] + colour[:, 6:9] / 4) / 4
+        return Prediction(gain, bias, shared[:, 10:], now)
+
+    def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
+        """What is served: gain, bias, amount and next state. An amount of 0 is the exact identity."""
+        gain, bias, adverse, state = self.predict(image, state, keep)
+        amount = (adverse / 3).clamp(0, 1)  # From even odds to 95% sure.
+        # A frame with nothing in it, such as a covered lens, is not given a picture.
+        spread = (image - image.mean((2, 3), keepdim=True)).abs().mean((1, 2, 3))[:, None]
+        amount = amount * (spread / BLANK - 1).clamp(0, 1)
+        weight = amount[..., None, None]
+        return 1 + weight * (gain - 1), weight * bias, amount, state

@@ -1,0 +1,21 @@
+format_version: 1
+name: default
+kind: fields
+width: 256
+height: 160
+state_size: 88
+description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
+training_data:
+- name: Self-Driving Car drive and highway stills
+  makers: Udacity
+  licence: MIT
+- name: Suburban driving frames
+  makers: drive.ai
+  licence: CC BY 4.0
+- name: Gardens Point Walking, day frames 0 to 119
+  makers: Arren Glover, QUT
+  licence: CC BY 4.0
+scores:
+  validation_pixels: 0.0257
+  validation_edges: 0.04282
+  validation_gate: 0.00135

@@ -1,0 +1,1 @@
+"""The model folder, its back ends and the Translator."""

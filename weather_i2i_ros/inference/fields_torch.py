@@ -1,0 +1,50 @@
+"""The two passes over a full frame, in PyTorch: for training, export and the GPU."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Network = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, ...]]
+
+
+def resize(images: Tensor, shape: tuple[int, ...]) -> Tensor:
+    return functional.interpolate(images, size=shape, mode="bilinear", align_corners=False)
+
+
+def reduce(images: Tensor, shape: tuple[int, int]) -> Tensor:
+    """(N, 3, H, W) images at the network's size; see `fields.reduce`."""
+    return functional.avg_pool2d(resize(images, (2 * shape[0], 2 * shape[1])), 2)
+
+
+def apply_fields(images: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    """`gain·images + bias` for (N, 3, H, W) images and (N, 3, h, w) fields, not clipped."""
+    return images * resize(gain, images.shape[2:]) + resize(bias, images.shape[2:])
+
+
+class FramePath(nn.Module):
+    """A camera's 8-bit frame to the 8-bit result, with a field network in the middle."""
+
+    def __init__(self, network: Network, shape: tuple[int, int]) -> None:
+        super().__init__()
+        self.network = network
+        self.shape = shape
+
+    def forward(self, frame: Tensor, state: Tensor, controls: Tensor) -> tuple[Tensor, ...]:
+        """`frame` is (1, H, W, 3) uint8; `controls` is strength, keep and 1 for BGR or 0 for RGB.
+
+        Returns the result, the next state and the amount. The amount is NaN if any field is: the
+        cast to 8 bits would hide that.
+        """
+        strength, keep, bgr = controls[0], controls[1:2], controls[2]
+
+        def swap(images: Tensor) -> Tensor:
+            return images + bgr * (images.flip(1) - images)
+
+        pixels = frame.float().permute(0, 3, 1, 2)  # TensorRT takes UINT8 only into a cast.
+        gain, bias, amount, state = self.network(swap(reduce(pixels, self.shape)) / 255, state, keep)
+        result = apply_fields(pixels, 1 + strength * (swap(gain) - 1), 255 * strength * swap(bias))
+        output = (result + 0.5).clamp(0, 255).permute(0, 2, 3, 1).to(torch.uint8)
+        # Not `0 * total`, which an optimiser may fold away.
+        return output, state, amount + 1e-20 * (gain + bias).mean()

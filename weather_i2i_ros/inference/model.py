@@ -1,0 +1,91 @@
+"""The model folder: two ONNX graphs, a card, and a probe with its expected result."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from weather_i2i_ros.errors import FrameError, ModelError, SettingError
+from weather_i2i_ros.images.compressed import read_image
+from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.settings import build, read_yaml, require
+
+FORMAT_VERSION = 1
+DEFAULT_MODEL = Path(__file__).parent.parent / "default_model"
+
+CARD = "card.yaml"
+NETWORK = "network.onnx"
+FRAME_PATH = "frame_path.onnx"
+PROBE = "probe.png"
+EXPECTED = "probe_expected.png"
+
+
+@dataclass(frozen=True)
+class Credit:
+    """One source of training data."""
+
+    name: str
+    makers: str
+    licence: str
+
+
+@dataclass(frozen=True)
+class Card:
+    format_version: int
+    name: str
+    kind: str
+    width: int
+    height: int
+    state_size: int
+    description: str = ""
+    training_data: list[Credit] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(self.kind == "fields", f"kind must be 'fields', got {self.kind!r}")
+        for key in ("width", "height", "state_size"):
+            require(1 <= getattr(self, key) <= 4096, f"{key} must be from 1 to 4096")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+
+@dataclass(frozen=True)
+class Model:
+    """A folder's contents, read at once so that later changes on disk cannot mix two models."""
+
+    card: Card
+    network: bytes
+    frame_path: bytes
+    probe: Frame
+    expected: Frame
+
+    @property
+    def digest(self) -> str:
+        """Names the weights, wherever they are stored."""
+        return hashlib.sha256(self.network + self.frame_path).hexdigest()
+
+
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
+    """The model in a folder, or the packaged one for None or an empty string."""
+    folder = Path(path).expanduser() if path else DEFAULT_MODEL
+    if not (folder / CARD).is_file():
+        hint = f"; try {folder / 'model'}" if (folder / "model" / CARD).is_file() else ""
+        raise ModelError(f"{folder} is not a model folder: it has no {CARD}{hint}")
+    try:
+        values = read_yaml(folder / CARD)
+        version = values.get("format_version")
+        require(
+            not isinstance(version, int) or version == FORMAT_VERSION,
+            f"it has format version {version} and this release reads {FORMAT_VERSION}; upgrade weather_i2i_ros",
+        )
+        card = build(Card, values)
+        network, frame_path = ((folder / name).read_bytes() for name in (NETWORK, FRAME_PATH))
+        probe, expected = (read_image(folder / name) for name in (PROBE, EXPECTED))
+        require(probe.shape == expected.shape, f"{PROBE} and {EXPECTED} differ in size")
+    except FrameError as error:
+        raise ModelError(f"cannot load {PROBE} and {EXPECTED} in {folder}: {error}") from error
+    except (SettingError, OSError) as error:
+        raise ModelError(f"cannot load the model in {folder}: {error}") from error
+    return Model(card, network, frame_path, probe, expected)

@@ -1,0 +1,56 @@
+"""The CPU back end: the network in ONNX Runtime, the full frame in OpenCV."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from weather_i2i_ros.errors import BackendError
+from weather_i2i_ros.images.frame import Array, Frame
+from weather_i2i_ros.inference.backend import Result, require_finite
+from weather_i2i_ros.inference.fields import FieldPass, reduce
+from weather_i2i_ros.inference.model import NETWORK, Model
+
+NETWORK_INPUTS = ("image", "state", "keep")
+NETWORK_OUTPUTS = ("gain", "bias", "amount", "next_state")
+
+
+def cpu_session(graph: bytes | str, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # Failures arrive as exceptions.
+    # Threads that spin while idle take the cores from OpenCV and DDS.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+class OnnxCpu:
+    """Serves frames of any size."""
+
+    def __init__(self, model: Model) -> None:
+        try:
+            self._session = cpu_session(model.network, min(2, cv2.getNumThreads()))
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            raise BackendError(f"ONNX Runtime cannot load {NETWORK}: {error}") from error
+        outputs = sorted(output.name for output in self._session.get_outputs())
+        if outputs != sorted(NETWORK_OUTPUTS):  # Ignoring an unknown output would be a wrong picture.
+            raise BackendError(f"{NETWORK} has outputs {outputs}, expected {list(NETWORK_OUTPUTS)}")
+        self._shape = model.card.shape
+        self._apply = FieldPass()
+
+    def __call__(self, frame: Frame, state: Array, keep: float, strength: float) -> Result:
+        order = slice(None, None, -1 if frame.bgr else 1)
+        planes = np.stack(cv2.split(reduce(frame.pixels, self._shape))[order])
+        inputs = planes[None] * np.float32(1 / 255), state, np.array([keep], np.float32)
+        try:
+            outputs = self._session.run(NETWORK_OUTPUTS, dict(zip(NETWORK_INPUTS, inputs, strict=True)))
+        except Exception as error:
+            raise BackendError(f"ONNX Runtime failed: {error}") from error
+        require_finite(*outputs)
+        gain, bias, amount, state = outputs
+        if strength * amount.item() > 0:
+            gain, bias = (field[0, order].transpose(1, 2, 0) for field in (gain, bias))
+            pixels = self._apply(frame.pixels, 1 + strength * (gain - 1), strength * bias)
+            frame = Frame(pixels, frame.bgr)
+        return Result(frame, state, amount.item())

@@ -1,0 +1,87 @@
+"""Runs a model's ONNX network with PyTorch's kernels, so that no pickle or class has to be stored."""
+
+from collections.abc import Callable
+from typing import Any
+
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor
+from torch.nn import functional
+
+from weather_i2i_ros.errors import BackendError
+from weather_i2i_ros.inference.fields_torch import resize
+
+
+def _conv(x: Tensor, weight: Tensor, bias: Tensor, *, strides: list[int], pads: list[int], **_: Any) -> Tensor:
+    return functional.conv2d(x, weight, bias, strides, pads[:2])
+
+
+def _slice(x: Tensor, starts: list[int], ends: list[int], axes: list[int], steps: Any = None) -> Tensor:
+    index = [slice(None)] * x.ndim
+    for axis, *bounds in zip(axes, starts, ends, steps or [1] * len(axes), strict=True):
+        index[axis] = slice(*bounds)
+    return x[tuple(index)]
+
+
+def _unsqueeze(x: Tensor, axes: list[int]) -> Tensor:
+    for axis in sorted(axis % (x.ndim + len(axes)) for axis in axes):
+        x = x.unsqueeze(axis)
+    return x
+
+
+# Each takes the node's inputs in order and its attributes by name, in the forms that export writes.
+# A graph that uses another form fails the probe, and is not served.
+_OPERATORS: dict[str, Callable[..., Tensor]] = {
+    "Abs": torch.abs,
+    "Add": torch.add,
+    "AveragePool": lambda x, kernel_shape, strides, **_: functional.avg_pool2d(x, kernel_shape, strides),
+    "Clip": torch.clamp,
+    "Concat": lambda *parts, axis: torch.cat(parts, axis),
+    "Conv": _conv,
+    "Div": torch.div,
+    "Exp": torch.exp,
+    "Gemm": lambda x, weight, bias, **_: functional.linear(x, weight, bias),
+    "Mul": torch.mul,
+    "Reciprocal": torch.reciprocal,
+    "ReduceMax": lambda x, axes, keepdims=1, **_: x.amax(axes, bool(keepdims)),
+    "ReduceMean": lambda x, axes, keepdims=1, **_: x.mean(axes, bool(keepdims)),
+    "Relu": torch.relu,
+    "Reshape": lambda x, shape, **_: x.reshape(shape),
+    "Resize": lambda x, _roi, _scales, sizes, **_: resize(x, sizes[-2:]),
+    "Sigmoid": torch.sigmoid,
+    "Slice": _slice,
+    "Sub": torch.sub,
+    "Tanh": torch.tanh,
+    "Unsqueeze": _unsqueeze,
+}
+
+
+class OnnxInTorch:
+    def __init__(self, graph: bytes, device: torch.device) -> None:
+        proto = onnx.load_model_from_string(graph).graph
+        if unknown := {node.op_type for node in proto.node} - set(_OPERATORS):
+            raise BackendError(f"PyTorch has no stand-in for the operators {sorted(unknown)}")
+        self._inputs = [value.name for value in proto.input]
+        self._outputs = [value.name for value in proto.output]
+        self._constants: dict[str, Any] = {"": None}
+        for tensor in proto.initializer:
+            array = numpy_helper.to_array(tensor)
+            # Shapes and axes stay on the host: reading them back would break a CUDA graph.
+            whole = array.dtype.kind == "i"
+            self._constants[tensor.name] = array.tolist() if whole else torch.tensor(array, device=device)
+        self._steps = [
+            (
+                _OPERATORS[node.op_type],
+                list(node.input),
+                {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute},
+                node.output[0],
+            )
+            for node in proto.node
+        ]
+
+    def __call__(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        values = self._constants | dict(zip(self._inputs, inputs, strict=True))
+        for operator, arguments, attributes, output in self._steps:
+            values[output] = operator(*(values[name] for name in arguments), **attributes)
+        return tuple(values[name] for name in self._outputs)

@@ -1,0 +1,105 @@
+"""The Python interface, which the node and the CLI use too."""
+
+import math
+import numbers
+import os
+import threading
+
+import numpy as np
+
+from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.images.frame import Array, Frame, check_size
+from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.model import load_model
+from weather_i2i_ros.inference.probe import initial_state
+from weather_i2i_ros.inference.selection import Selection
+from weather_i2i_ros.settings import require
+
+SMOOTHING_S = 0.4
+MAX_GAP_S = 1.0
+UNSTAMPED_GAP_S = 1 / 30
+
+
+def checked_strength(strength: object) -> float:
+    number = isinstance(strength, numbers.Real) and not isinstance(strength, bool)
+    value = float(strength) if number else math.nan  # type: ignore[arg-type]
+    require(0 <= value <= 1, f"strength must be a number from 0 to 1, got {strength!r}")
+    return value
+
+
+class Translator:
+    """Turns adverse weather sunny. Safe to share between threads.
+
+    `model` is a model folder, or None for the packaged one. `strength` blends from the raw frame
+    (0) to the full result (1). `backend` is auto, tensorrt, torch or cpu.
+    """
+
+    def __init__(
+        self, model: str | os.PathLike[str] | None = None, *, strength: float = 1.0, backend: str = "auto"
+    ) -> None:
+        self.strength = strength
+        self.model = load_model(model)
+        self.selection = Selection(self.model, backend)
+        self._lock = threading.Lock()
+
+    @property
+    def strength(self) -> float:
+        return self._strength
+
+    @strength.setter
+    def strength(self, value: float) -> None:
+        self._strength = checked_strength(value)
+
+    def __call__(self, rgb: Array) -> Array:
+        """H×W×3 uint8 RGB in, a new array of the same form out. No state is kept."""
+        return self.stream()(rgb)
+
+    def stream(self) -> "Stream":
+        """The state of one camera."""
+        return Stream(self)
+
+    def run(self, frame: Frame, state: Array, keep: float) -> Result:
+        backend = self.selection.prepare(frame.shape).backend
+        with self._lock:
+            return backend(frame, state, keep, self.strength)
+
+
+class Stream:
+    """One camera's frames, in order. The model's view of the weather is smoothed over time.
+
+    It starts afresh when a stamp repeats, goes back or jumps on by over a second, and at a cut.
+    """
+
+    def __init__(self, translator: Translator) -> None:
+        self.translator = translator
+        self._state = initial_state(translator.model)
+        self._stamp = math.nan
+
+    def __call__(self, rgb: Array, stamp: float | None = None) -> Array:
+        """As `Translator`. `stamp` is in seconds; without it, frames are 1/30 s apart."""
+        frame = rgb_frame(rgb)
+        if stamp is None:
+            stamp = 0.0 if math.isnan(self._stamp) else self._stamp + UNSTAMPED_GAP_S
+        result = self.process(frame, stamp).frame
+        return result.pixels.copy() if result is frame else result.pixels
+
+    def process(self, frame: Frame, stamp: float | None) -> Result:
+        """A frame in either channel order. One without a stamp stands alone."""
+        stamp = math.nan if stamp is None else stamp
+        gap = stamp - self._stamp
+        if 0 < gap <= MAX_GAP_S:
+            result = self.translator.run(frame, self._state, math.exp(-gap / SMOOTHING_S))
+        else:
+            result = self.translator.run(frame, np.zeros_like(self._state), 0.0)
+        self._state, self._stamp = result.state, stamp
+        return result
+
+
+def rgb_frame(rgb: Array) -> Frame:
+    """A caller's array as a Frame, or an error that says what it is instead."""
+    if not isinstance(rgb, np.ndarray):
+        raise FrameError(f"expected an H×W×3 uint8 NumPy array, got {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise FrameError(f"expected an H×W×3 uint8 array, got {rgb.dtype} of shape {rgb.shape}")
+    check_size(rgb.shape[0], rgb.shape[1])
+    return Frame(np.ascontiguousarray(rgb), bgr=False)

@@ -1,0 +1,1 @@
+"""Physical occlusions, written once for training and for streams. These need PyTorch."""
