@@ -1,0 +1,1 @@
+../weather_i2i_ros/node/profiles/fastdds_loopback.xml

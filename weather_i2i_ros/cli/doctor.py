@@ -1,0 +1,19 @@
+import argparse
+
+from weather_i2i_ros.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from weather_i2i_ros.node.doctor import examine
+
+    failed = False
+    for finding in examine(arguments.model):
+        print(f"{finding.verdict:5}{finding.subject}: {finding.text}")
+        for line in finding.fix:
+            print(f"       {line}")
+        failed |= finding.verdict == "FAIL"
+    return int(failed)

@@ -1,0 +1,74 @@
+"""Finds the verb, imports its module alone, and turns errors into messages."""
+
+import argparse
+import importlib
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+
+from weather_i2i_ros import __version__
+from weather_i2i_ros.errors import WeatherError
+from weather_i2i_ros.memory import keep_freed_frames
+
+PROGRAM = "weather-i2i"
+VERBS = {
+    "demo": "play a drive through the real node and write a side-by-side video",
+    "translate": "turn an image, a folder or a video sunny",
+    "doctor": "check this machine and print the fixes",
+    "build-engine": "build TensorRT engines ahead of time",
+    "train": "train a generator and export it",
+}
+# A verb's import fails on one of these when its extra is not installed.
+_EXTRAS = {
+    **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors"), "train"),
+    **dict.fromkeys(("rclpy", "sensor_msgs"), "ros"),
+}
+
+
+def verb_parser(verb: str) -> argparse.ArgumentParser:
+    module = importlib.import_module(f"weather_i2i_ros.cli.{verb.replace('-', '_')}")
+    parser = argparse.ArgumentParser(f"{PROGRAM} {verb}", description=f"{VERBS[verb][0].upper()}{VERBS[verb][1:]}.")
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        PROGRAM,
+        usage=f"{PROGRAM} VERB [-h] ...",
+        description="Weather normalisation for vehicle cameras.",
+        epilog="verbs:\n" + "\n".join(f"  {verb:14}{text}" for verb, text in VERBS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("verb", choices=VERBS, metavar="VERB")
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    verb = parser.parse_args(words[:1]).verb
+    arguments = verb_parser(verb).parse_args(words[1:])
+
+    logging.basicConfig(format="%(message)s")
+    for package in ("weather_i2i_ros", "offline_training"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    keep_freed_frames()
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
+    try:
+        return int(arguments.run(arguments) or 0)
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        source = "source your ROS install or " if extra == "ros" else ""
+        print(f"{PROGRAM}: {verb} needs {error.name}: {source}`pip install '.[{extra}]'`", file=sys.stderr)
+    except (WeatherError, OSError) as error:
+        print(f"{PROGRAM}: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

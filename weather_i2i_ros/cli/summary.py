@@ -1,0 +1,18 @@
+"""The lines that end a run."""
+
+import sys
+from pathlib import Path
+
+from weather_i2i_ros.recordings.shots import Skipped
+
+
+def print_skipped(skipped: Skipped) -> None:
+    for reason in skipped.reasons:
+        print(f"skipped {reason}", file=sys.stderr)
+    if more := skipped.count - len(skipped.reasons):
+        print(f"skipped {more} more", file=sys.stderr)
+
+
+def print_written(count: int, out: Path, skipped: Skipped) -> None:
+    print_skipped(skipped)
+    print(f"wrote {count} frame{'s' * (count != 1)} to {out}" + (f"; skipped {skipped.count}" if skipped.count else ""))

@@ -1,0 +1,1 @@
+"""The demo: a rendered drive, played through the real node."""

@@ -1,0 +1,103 @@
+"""Plays a drive through the real node, and writes what came out beside what went in."""
+
+import json
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from weather_i2i_ros.atomic import staged
+from weather_i2i_ros.demo.drive import Drive, weather_at
+from weather_i2i_ros.demo.side_by_side import PANEL, panel, row
+from weather_i2i_ros.errors import WeatherError
+from weather_i2i_ros.images.compressed import encode_image
+from weather_i2i_ros.images.frame import Array, Frame
+from weather_i2i_ros.images.raw import BitDepth, decode_raw
+from weather_i2i_ros.inference.translator import Translator
+from weather_i2i_ros.node.player import NODE_COMMAND, Player, loopback_ros, running
+from weather_i2i_ros.recordings.rewrite import require_frames
+from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.video import write_video
+from weather_i2i_ros.threads import ordered_map
+
+RATE_HZ = 30
+DRIVE_SHAPE = 1080, 1920
+STILL_FRAMES = 10  # The least that an unrelated still stays on screen.
+
+
+def run_demo(recording: Recording | None, out: Path, model: str, seconds: float) -> str:
+    """Returns a line of figures."""
+    count = max(1, round(seconds * RATE_HZ))
+    translator = Translator(model)
+    # Held as JPEG: ten seconds of raw 1080p are 1.9 GB.
+    clips = _recorded(recording, count) if recording else _rendered(count)
+    first = _decode(clips[0])
+    translator.selection.prepare(first.shape)  # On a GPU, this leaves the node an engine in the cache.
+
+    results: dict[int, Array] = {}
+
+    def keep(number: int, message: Any) -> None:
+        results[number] = panel(decode_raw(message, BitDepth()))
+
+    command = [
+        *NODE_COMMAND,
+        "--ros-args",
+        "--log-level",
+        "warn",
+        "-p",
+        f"model:={json.dumps(model, ensure_ascii=False)}",
+    ]
+    with loopback_ros() as node, running(command) as process:
+        player = Player(node, "/camera/image_raw", "/camera/sunny/image")
+        player.connect(first, process)
+        latencies, rate = player.play(map(_decode, tqdm(clips, "playing", disable=None)), RATE_HZ, keep)
+    if not latencies:
+        raise WeatherError("no frame came back from the node; try `weather-i2i doctor`")
+
+    def picture(number: int) -> Frame:
+        frame = _decode(clips[number])
+        camera = panel(frame), f"camera   {frame.shape[1]}x{frame.shape[0]}"
+        if number not in results:
+            return row([camera, (np.zeros((*PANEL, 3), np.uint8), "sunny   dropped")])
+        return row([camera, (results[number], f"sunny   {rate:.1f} Hz   {latencies[number]:.1f} ms there and back")])
+
+    pictures = tqdm(ordered_map(picture, range(len(clips))), "writing", len(clips), disable=None)
+    write_video(out / "demo.mp4", Fraction(RATE_HZ), ((n / RATE_HZ, frame) for n, frame in enumerate(pictures)))
+    delivered = sorted(results)
+    sheet = np.vstack([picture(delivered[int(at * len(delivered))]).pixels for at in (0.08, 0.45, 0.9)])
+    with staged(out / "demo.png") as draft:
+        draft.write_bytes(encode_image(Frame(sheet, bgr=True), ".png"))
+    median, slow = np.percentile(list(latencies.values()), [50, 95])
+    return (
+        f"{len(latencies)} of {len(clips)} frames came back at {rate:.1f} Hz; "
+        f"from publishing to receipt, median {median:.1f} ms and 95% within {slow:.1f} ms"
+    )
+
+
+def _decode(clip: bytes) -> Frame:
+    return Frame(np.asarray(cv2.imdecode(np.frombuffer(clip, np.uint8), cv2.IMREAD_COLOR)), bgr=True)
+
+
+def _rendered(count: int) -> list[bytes]:
+    drive = Drive(DRIVE_SHAPE)
+
+    def render(number: int) -> bytes:
+        return encode_image(drive.frame(number / RATE_HZ, **weather_at(number / count)), ".jpg")
+
+    return list(tqdm(ordered_map(render, range(count)), "rendering", count, disable=None))
+
+
+def _recorded(recording: Recording, count: int) -> list[bytes]:
+    def clips() -> Iterator[bytes]:
+        for shot in recording.shots():
+            repeats = max(STILL_FRAMES, count // (recording.length or 1)) if shot.stamp is None else 1
+            yield from [encode_image(shot.frame, ".jpg")] * repeats
+
+    found = list(islice(clips(), count))
+    require_frames(len(found), recording.path, recording.skipped)
+    return found

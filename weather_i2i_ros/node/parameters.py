@@ -1,0 +1,19 @@
+"""The node's parameters, for the node, the launch file and the manual."""
+
+from typing import Any, NamedTuple
+
+
+class Parameter(NamedTuple):
+    default: Any
+    live: bool
+    """Whether it can change while the node runs."""
+    description: str
+
+
+PARAMETERS = {
+    "cameras": Parameter(["camera/image_raw"], False, "Image or CompressedImage topics, one for each camera."),
+    "model": Parameter("", True, "A model folder. Empty is the packaged model."),
+    "strength": Parameter(1.0, True, "From 0, the raw frame, to 1, the full result."),
+    "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
+    "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),
+}

@@ -1,0 +1,1 @@
+"""Bags, videos and folders as one stream of frames."""

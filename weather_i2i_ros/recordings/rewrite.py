@@ -1,0 +1,30 @@
+"""A recording written again with every frame changed."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tqdm import tqdm
+
+from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.recordings.shots import Recording, Shot, Skipped
+
+
+def require_frames(count: int, path: Path, skipped: Skipped) -> None:
+    if not count:
+        raise RecordingError("\n  ".join([f"no frame of {path} can be read", *skipped.reasons[:5]]))
+
+
+def rewrite(recording: Recording, out: Path, change: Callable[[Shot], Frame]) -> int:
+    """Returns the number of frames written. With none, it fails and leaves no output."""
+    count = 0
+
+    def results() -> Iterator[tuple[Shot, Frame]]:
+        nonlocal count
+        for shot in tqdm(recording.shots(), total=recording.length, unit="frame", disable=None):
+            yield shot, change(shot)
+            count += 1
+        require_frames(count, recording.path, recording.skipped)
+
+    recording.write(out, results())
+    return count

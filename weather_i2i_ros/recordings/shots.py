@@ -1,0 +1,49 @@
+"""What every sort of recording gives."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from weather_i2i_ros.images.frame import Frame
+
+MAX_LISTED = 20
+
+
+class Shot(NamedTuple):
+    name: str
+    """A file's path inside its folder, or a frame's number."""
+    stamp: float | None
+    """Seconds, or None for a still that has nothing to do with its neighbours."""
+    frame: Frame
+
+
+@dataclass
+class Skipped:
+    """The frames that could not be read: all counted, the first few described."""
+
+    count: int = 0
+    reasons: list[str] = field(default_factory=list)
+
+    def add(self, name: str, reason: object) -> None:
+        self.count += 1
+        if len(self.reasons) < MAX_LISTED:
+            self.reasons.append(f"{name}: {reason}")
+
+
+class Recording(Protocol):
+    path: Path
+    skipped: Skipped
+    length: int | None
+    """The number of frames, where it is known beforehand."""
+
+    def shots(self) -> Iterator[Shot]: ...
+
+    def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
+        """A recording of the same sort, with each shot's frame replaced."""
+
+
+def natural_order(name: object) -> list[tuple[str, int]]:
+    """A sort key that puts frame_9 before frame_10."""
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", str(name))]
