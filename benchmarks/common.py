@@ -1,0 +1,44 @@
+"""Shared by the benchmarks."""
+
+import argparse
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+import cv2
+
+from weather_i2i_ros.demo.drive import Drive
+from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.recordings.paths import open_recording
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("--frames", type=Path, help="a recording to use in place of rendered fog")
+    return result
+
+
+def foggy_frames(source: Path | None, shape: tuple[int, int], count: int = 30) -> list[Frame]:
+    """RGB frames that the model works on. Daylight would skip the full-frame pass and flatter it."""
+    if source is None:
+        drive = Drive(shape)
+        return [drive.frame(number / 30, fog=1.0) for number in range(count)]
+    shots = islice(open_recording(source).shots(), count)
+    return [Frame(cv2.resize(shot.frame.to_rgb(), shape[::-1]), bgr=False) for shot in shots]
+
+
+def median_ms(job: Callable[[int], object], repeats: int) -> float:
+    job(0)
+    times = []
+    for number in range(repeats):
+        start = time.perf_counter()
+        job(number)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def print_machine() -> None:
+    print(f"{platform.machine()}, {cv2.getNumberOfCPUs()} cores, Python {platform.python_version()}")

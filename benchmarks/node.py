@@ -1,0 +1,43 @@
+"""1080p at 30 Hz through the node and through a bare relay, over DDS on loopback."""
+
+import shlex
+import sys
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+from common import foggy_frames, parser, print_machine
+
+from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.node.player import NODE_COMMAND, Player, loopback_ros, running
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--count", type=int, default=900, help="frames to send")
+    options.add_argument("--command", type=shlex.split, default=NODE_COMMAND, help="such as a `ros2 launch` line")
+    arguments = options.parse_args()
+    keep_freed_frames()
+    print_machine()
+    frames = foggy_frames(arguments.frames, (1080, 1920), 150 if arguments.frames else 30)
+    medians = {}
+    with loopback_ros() as node:
+        player = Player(node, "/camera/image_raw", "/camera/sunny/image")
+        relay = [sys.executable, str(Path(__file__).with_name("relay.py"))]
+        for name, command in (("relay", relay), ("node", arguments.command)):
+            with running(command) as process:
+                player.connect(frames[0], process)
+                latencies, rate = player.play(islice(cycle(frames), arguments.count), 30)
+                parent = psutil.Process(process.pid)
+                resident = max(p.memory_info().rss for p in (parent, *parent.children(recursive=True)))
+            medians[name], slow = np.percentile(list(latencies.values()), [50, 99])
+            print(
+                f"{name}: {len(latencies)} of {arguments.count} delivered at {rate:.1f} Hz, "
+                f"median {medians[name]:.1f} ms, 99% within {slow:.1f} ms, {resident / 1e6:.0f} MB resident"
+            )
+    print(f"the node adds {medians['node'] - medians['relay']:.1f} ms: {medians['node'] / medians['relay']:.2f} times")
+
+
+if __name__ == "__main__":
+    main()

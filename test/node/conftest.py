@@ -1,0 +1,53 @@
+import threading
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def ros():
+    rclpy = pytest.importorskip("rclpy")
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    yield rclpy
+    rclpy.shutdown()
+
+
+@pytest.fixture
+def peer(ros):
+    from support.ros_peer import Peer
+
+    result = Peer()
+    yield result
+    result.node.destroy_node()
+
+
+@pytest.fixture
+def start(ros, peer):
+    """Starts the node in this process, in the peer's namespace."""
+    from rclpy.executors import SingleThreadedExecutor
+
+    from weather_i2i_ros.node.translate_node import TranslateNode
+
+    started, stop = [], threading.Event()
+
+    def spin(node):
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not stop.is_set():
+            executor.spin_once()
+
+    def start_node(**parameters):
+        values = {"backend": "cpu"} | parameters
+        overrides = [ros.parameter.Parameter(name, value=value) for name, value in values.items()]
+        node = TranslateNode(namespace=peer.namespace, parameter_overrides=overrides)
+        started.append((node, threading.Thread(target=spin, args=(node,))))
+        started[-1][1].start()
+        return node
+
+    yield start_node
+    stop.set()
+    for node, thread in started:
+        thread.join()
+        node.stop()
+        node.destroy_node()

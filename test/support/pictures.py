@@ -1,0 +1,55 @@
+import cv2
+import numpy as np
+
+from weather_i2i_ros.images import messages
+
+
+def difference(a, b):
+    assert a.shape == b.shape
+    return np.abs(a.astype(int) - b.astype(int))
+
+
+def contrast(rgb):
+    """Mean local contrast, at a scale above that of compression noise."""
+    grey = cv2.resize(rgb, (320, 180), interpolation=cv2.INTER_AREA).mean(2)
+    return np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 6)).mean()
+
+
+def raw_message(data, encoding, height, width, step, bigendian=0, stamp=0):
+    return messages.new(
+        messages.IMAGE,
+        header=messages.header(stamp, "lens"),
+        height=height,
+        width=width,
+        encoding=encoding,
+        is_bigendian=bigendian,
+        step=step,
+        data=np.frombuffer(bytes(data), np.uint8),
+    )
+
+
+def compressed_message(data, form="jpeg", stamp=0):
+    header = messages.header(stamp, "lens")
+    return messages.new(messages.COMPRESSED_IMAGE, header=header, format=form, data=np.frombuffer(data, np.uint8))
+
+
+def packed(pixels, suffix=".png"):
+    return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
+def mosaic(rgb, pattern):
+    """What a sensor with this ROS Bayer pattern records."""
+    result = np.empty(rgb.shape[:2], rgb.dtype)
+    for place, colour in enumerate(pattern):
+        result[place // 2 :: 2, place % 2 :: 2] = rgb[place // 2 :: 2, place % 2 :: 2, "rgb".index(colour)]
+    return result
+
+
+def save(path, rgb):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(packed(rgb[..., ::-1], path.suffix))
+    return path
+
+
+def load(path):
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
