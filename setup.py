@@ -48,6 +48,7 @@ setup(
     ],
     install_requires=[
         "av>=14",
+        "numba>=0.60",
         "numpy>=1.24",
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.8",

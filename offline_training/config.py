@@ -39,6 +39,8 @@ class Config:
     training_data: list[Credit] = field(default_factory=list)
     width: int = 256
     height: int = 160
+    reach: float = 0.8
+    """The most of its way to black or white that a pixel may go."""
     seed: int = 0
     steps: int = 10_000
     minutes: float | None = None
@@ -62,6 +64,7 @@ class Config:
             value = getattr(self, key)
             require(value is None or value > 0, f"{key} must be above 0, got {value}")
         require(0 <= self.average_decay < 1, "average_decay must be at least 0 and below 1")
+        require(0 < self.reach <= 1, "reach must be above 0 and at most 1")
         require(self.seed >= 0, "seed must be 0 or more")
 
     @property

@@ -33,14 +33,14 @@ def export_model(generator: FieldGenerator, config: Config, scores: dict[str, fl
     for parameter in generator.parameters():
         parameter.data = parameter.data.contiguous()
     card = model.Card(
-        model.FORMAT_VERSION, config.name, "fields", config.width, config.height, STATE_SIZE,
+        model.FORMAT_VERSION, config.name, "fields", config.width, config.height, STATE_SIZE, config.reach,
         config.description, config.training_data, scores,
     )  # fmt: skip
     # A rendered frame, so that a model folder gives away none of its training pictures.
     fog = Drive(PROBE_SHAPE).frame(0, fog=1.0)
     state = np.zeros((1, STATE_SIZE), np.float32)
     inputs = tuple(map(torch.from_numpy, backend.frame_path_inputs(fog, state, 0.0, 1.0)))
-    expected = Frame(FramePath(generator, card.shape)(*inputs)[0][0].numpy(), fog.bgr)
+    expected = Frame(FramePath(generator, card)(*inputs)[0][0].numpy(), fog.bgr)
     sides = dict.fromkeys((1, 2), torch.export.Dim.DYNAMIC)
 
     with staged(folder) as draft:
@@ -50,7 +50,7 @@ def export_model(generator: FieldGenerator, config: Config, scores: dict[str, fl
             input_names=NETWORK_INPUTS, output_names=NETWORK_OUTPUTS,
         )  # fmt: skip
         _save_onnx(
-            FramePath(generator.half(), card.shape).eval(), inputs, draft / model.FRAME_PATH,
+            FramePath(generator.half(), card).eval(), inputs, draft / model.FRAME_PATH,
             input_names=backend.FRAME_PATH_INPUTS, output_names=backend.FRAME_PATH_OUTPUTS,
             dynamic_shapes=(sides, None, None),
         )  # fmt: skip

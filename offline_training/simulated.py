@@ -58,7 +58,7 @@ class SimulatedWeather:
         """Weighted terms. The fields are judged before the gate, so a wrong gate does little harm."""
         images, targets, adverse = batch
         prediction = generator.predict(images)
-        error = apply_fields(images, prediction.gain, prediction.bias) - targets
+        error = apply_fields(images, prediction.gain, prediction.bias, self._config.reach) - targets
         # Plain L1 is content with the right brightness; differences ask for the right contrast.
         coarse = functional.avg_pool2d(error, 4)
         edges = sum(e.diff(dim=axis).abs().mean() for e in (error, coarse) for axis in (2, 3))

@@ -4,6 +4,7 @@ kind: fields
 width: 256
 height: 160
 state_size: 88
+reach: 0.8
 description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
 training_data:
 - name: Self-Driving Car drive and highway stills
@@ -15,7 +16,4 @@ training_data:
 - name: Gardens Point Walking, day frames 0 to 119
   makers: Arren Glover, QUT
   licence: CC BY 4.0
-scores:
-  validation_pixels: 0.0257
-  validation_edges: 0.04282
-  validation_gate: 0.00135
+scores: {}

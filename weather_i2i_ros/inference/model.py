@@ -37,12 +37,14 @@ class Card:
     width: int
     height: int
     state_size: int
+    reach: float
     description: str = ""
     training_data: list[Credit] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require(self.kind == "fields", f"kind must be 'fields', got {self.kind!r}")
+        require(0 < self.reach <= 1, "reach must be above 0 and at most 1")
         for key in ("width", "height", "state_size"):
             require(1 <= getattr(self, key) <= 4096, f"{key} must be from 1 to 4096")
 

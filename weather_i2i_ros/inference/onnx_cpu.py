@@ -1,4 +1,4 @@
-"""The CPU back end: the network in ONNX Runtime, the full frame in OpenCV."""
+"""The CPU back end: the network in ONNX Runtime, the full frame in one fused loop."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ import onnxruntime
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.backend import Result, require_finite
-from weather_i2i_ros.inference.fields import FieldPass, reduce
+from weather_i2i_ros.inference.fields import apply_fields, reduce
 from weather_i2i_ros.inference.model import NETWORK, Model
 
 NETWORK_INPUTS = ("image", "state", "keep")
@@ -26,22 +26,21 @@ def cpu_session(graph: bytes | str, threads: int) -> Any:
 
 
 class OnnxCpu:
-    """Serves frames of any size."""
+    """Serves frames of any size, on any number of threads."""
 
     def __init__(self, model: Model) -> None:
         try:
-            self._session = cpu_session(model.network, min(2, cv2.getNumThreads()))
+            self._session = cpu_session(model.network, 1)
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise BackendError(f"ONNX Runtime cannot load {NETWORK}: {error}") from error
         outputs = sorted(output.name for output in self._session.get_outputs())
         if outputs != sorted(NETWORK_OUTPUTS):  # Ignoring an unknown output would be a wrong picture.
             raise BackendError(f"{NETWORK} has outputs {outputs}, expected {list(NETWORK_OUTPUTS)}")
-        self._shape = model.card.shape
-        self._apply = FieldPass()
+        self._card = model.card
 
     def __call__(self, frame: Frame, state: Array, keep: float, strength: float) -> Result:
         order = slice(None, None, -1 if frame.bgr else 1)
-        planes = np.stack(cv2.split(reduce(frame.pixels, self._shape))[order])
+        planes = np.stack(cv2.split(reduce(frame.pixels, self._card.shape))[order])
         inputs = planes[None] * np.float32(1 / 255), state, np.array([keep], np.float32)
         try:
             outputs = self._session.run(NETWORK_OUTPUTS, dict(zip(NETWORK_INPUTS, inputs, strict=True)))
@@ -50,7 +49,6 @@ class OnnxCpu:
         require_finite(*outputs)
         gain, bias, amount, state = outputs
         if strength * amount.item() > 0:
-            gain, bias = (field[0, order].transpose(1, 2, 0) for field in (gain, bias))
-            pixels = self._apply(frame.pixels, 1 + strength * (gain - 1), strength * bias)
+            pixels = apply_fields(frame.pixels, gain[0, order], bias[0, order], self._card.reach, strength)
             frame = Frame(pixels, frame.bgr)
         return Result(frame, state, amount.item())

@@ -99,7 +99,7 @@ class Selection:
         return choice
 
     def _choose(self, shape: Shape) -> Choice:
-        model, cpu = self._model, OnnxCpu(self._model)  # Another thread may be using self._cpu.
+        model, cpu = self._model, self._cpu
         frame = probe.probe_at(model, shape)
         expected = probe.run_still(cpu, model, frame).frame
         reasons = []

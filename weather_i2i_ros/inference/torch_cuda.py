@@ -24,7 +24,7 @@ class TorchCuda:
         place = torch.device(device)
         self._graph: torch.cuda.CUDAGraph | None = None
         try:
-            self._path = FramePath(OnnxInTorch(model.network, place), model.card.shape)
+            self._path = FramePath(OnnxInTorch(model.network, place), model.card)
             self._inputs = [
                 torch.zeros(1, *shape, 3, dtype=torch.uint8, device=place),
                 torch.zeros(1, model.card.state_size, device=place),

@@ -4,6 +4,7 @@ import math
 import numbers
 import os
 import threading
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -59,9 +60,9 @@ class Translator:
         return Stream(self)
 
     def run(self, frame: Frame, state: Array, keep: float) -> Result:
-        backend = self.selection.prepare(frame.shape).backend
-        with self._lock:
-            return backend(frame, state, keep, self.strength)
+        choice = self.selection.prepare(frame.shape)
+        with nullcontext() if choice.name == "cpu" else self._lock:  # A GPU back end has one set of buffers.
+            return choice.backend(frame, state, keep, self.strength)
 
 
 class Stream:

@@ -14,7 +14,7 @@ from weather_i2i_ros.node import transport
 
 SHARED_MEMORY_BYTES = 256 << 20  # A 64 MB segment each for a driver, the node and two consumers.
 UDP_BUFFER_BYTES = 16 << 20
-_LIBRARIES = ("numpy", "cv2", "onnxruntime", "PIL", "yaml", "rosbags")
+_LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL", "yaml", "rosbags")
 
 
 class Finding(NamedTuple):

@@ -8,7 +8,7 @@ import threading
 from typing import Any
 
 from weather_i2i_ros.errors import WeatherError
-from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.memory import keep_freed_frames, page_out_compiler
 
 ROS_MISSING = "ROS 2 is not available ({}): source your ROS install, or `pip install '.[ros]'`"
 
@@ -33,6 +33,8 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     keep_freed_frames()
+    # Numba loads SciPy's BLAS wherever it finds it: 30 MB and a slower start, for nothing used here.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
 
     from weather_i2i_ros.node.transport import profile_settings
 
@@ -58,6 +60,7 @@ def main() -> int:
         rclpy.shutdown()
         return 1
 
+    page_out_compiler()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not stop.is_set():

@@ -1,5 +1,6 @@
 """Plays frames to a node in another process and times what comes back: for the demo and benchmarks."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -40,7 +41,7 @@ def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[Any
         try:
             yield process
         finally:
-            process.terminate()
+            process.send_signal(signal.SIGINT)  # The signal that `ros2 launch` passes on to its nodes.
 
 
 class Playback(NamedTuple):
