@@ -5,10 +5,10 @@ BIN := .venv/bin
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
 DEMO_EXTRAS :=
-DEV_EXTRAS := [train,dev]
+DEV_EXTRAS := [evaluate,train,dev]
 else
 DEMO_EXTRAS := [ros]
-DEV_EXTRAS := [ros,train,dev]
+DEV_EXTRAS := [ros,evaluate,train,dev]
 endif
 
 .PHONY: demo test lint benchmark

@@ -9,6 +9,7 @@ EXTRAS = {
     "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-sensor-msgs", "ros-diagnostic-msgs"],
     "tensorrt": ["tensorrt>=10.3,<12", "cuda-bindings>=12.8"],
     "torch": ["torch>=2.3", "onnx>=1.16"],
+    "evaluate": ["jinja2", "lpips", "scikit-image", "scipy", "timm>=1.0", "torch>=2.3", "transformers>=4.45"],
     "train": ["torch>=2.9", "onnx>=1.16", "onnxscript", "safetensors"],
     "dev": [
         "torch==2.14.1",
@@ -19,11 +20,14 @@ EXTRAS = {
         "cuda-bindings",
         "hypothesis",
         "mypy",
+        "playwright",
         "psutil",
+        "pycocotools",
         "pytest",
         "ruff",
         "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
         "tensorrt-rtx-cu13-libs; platform_machine == 'x86_64'",
+        "torchmetrics",
         "types-PyYAML",
         "types-tqdm",
     ],
@@ -37,7 +41,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[f"{PACKAGE}*", "offline_training*"]),
     package_data={
-        PACKAGE: ["py.typed", "default_model/*", "node/profiles/*.xml"],
+        PACKAGE: ["py.typed", "default_model/*", "node/profiles/*.xml", "evaluation/templates/*"],
         "offline_training": ["presets/*.yaml"],
     },
     data_files=[
@@ -48,6 +52,8 @@ setup(
     ],
     install_requires=[
         "av>=14",
+        "lz4",
+        "mcap>=1.2",
         "numba>=0.60",
         "numpy>=1.24",
         "onnxruntime>=1.18",
@@ -56,11 +62,13 @@ setup(
         "PyYAML>=5.4",
         "rosbags>=0.11",
         "tqdm",
+        "zstandard",
     ],
     extras_require=EXTRAS,
     entry_points={
         "console_scripts": [
             f"translate_node = {PACKAGE}.node.main:main",
+            f"replay_bag = {PACKAGE}.node.replay:main",
             f"weather-i2i = {PACKAGE}.cli.main:main",
         ]
     },

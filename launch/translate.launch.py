@@ -1,6 +1,7 @@
 """Starts translate_node. An argument left empty keeps the value in `params_file`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -30,20 +31,30 @@ def _start(context: LaunchContext) -> list[Any]:
     files = [os.path.expanduser(arguments["params_file"])] if arguments["params_file"] else []
     if files and not os.path.isfile(files[0]):  # launch_ros would only warn, and run on defaults.
         raise FileNotFoundError(f"params_file {files[0]} does not exist")
+    common = {"package": "weather_i2i_ros", "additional_env": profile_settings(os.environ), "output": "screen"}
+    actions = []
+    if arguments["bag"]:
+        bag = os.path.expanduser(arguments["bag"])
+        if "cameras" not in given and not files:
+            from weather_i2i_ros.node.replay import cameras_in
+
+            given["cameras"] = ParameterValue(cameras_in(Path(bag)), value_type=list[str])
+        options = [bag, *(["--loop"] if _value(arguments["loop"] or "false", False) else [])]
+        actions.append(Node(executable="replay_bag", arguments=options, **common))
     node = Node(
-        package="weather_i2i_ros",
         executable="translate_node",
         namespace=arguments["namespace"] or None,
         parameters=[*files, *([given] if given else [])],
-        additional_env=profile_settings(os.environ),
-        output="screen",
+        **common,
     )
-    return [node]
+    return [node, *actions]
 
 
 def generate_launch_description() -> LaunchDescription:
     descriptions = {name: f"{p.description} Default: {p.default!r}." for name, p in PARAMETERS.items()} | {
         "params_file": "A ROS parameter file, such as a copy of config/translate.yaml.",
+        "bag": "A bag whose cameras are played into the node, once something listens to it.",
+        "loop": "true to play the bag again and again.",
         "namespace": "The node's namespace.",
         "use_sim_time": "true to stamp /diagnostics with /clock.",
     }

@@ -5,7 +5,7 @@ training_data:
   - {name: Self-Driving Car drive and highway stills, makers: Udacity, licence: MIT}
   - {name: Suburban driving frames, makers: drive.ai, licence: CC BY 4.0}
   - {name: "Gardens Point Walking, day frames 0 to 119", makers: "Arren Glover, QUT", licence: CC BY 4.0}
-steps: 8000
+steps: 6000
 simulation:
   photographs:
     - clear/udacity_drive/*.jpg

@@ -30,6 +30,10 @@ class CameraTopics:
         return f"{self.namespace}/{name}"
 
 
+def is_output(topic: str) -> bool:
+    return topic.removesuffix("/compressed").endswith(tuple(f"/{name}" for name in OUTPUT_TYPES))
+
+
 def distinct_cameras(image_topics: Iterable[str]) -> list[CameraTopics]:
     cameras: dict[str, CameraTopics] = {}
     for camera in map(CameraTopics, image_topics):

@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, nargs="?", metavar="IN", help="a recording (default: a rendered drive)")
     parser.add_argument("--out", type=Path, default=Path("demo_output"), metavar="DIR", help="default: demo_output")
     parser.add_argument("--seconds", type=options.positive, default=10.0, help="how long to play (default: 10)")
+    options.add_camera(parser)
     options.add_model(parser)
 
 
@@ -24,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     video, picture = arguments.out / "demo.mp4", arguments.out / "demo.png"
     if arguments.source and arguments.source.resolve() in (video.resolve(), picture.resolve()):
         raise SettingError(f"the demo would write over {arguments.source}; choose another --out")
-    recording = open_recording(arguments.source) if arguments.source else None
+    recording = open_recording(arguments.source, camera=arguments.camera) if arguments.source else None
     print(run_demo(recording, arguments.out, arguments.model, arguments.seconds))
     if recording:
         print_skipped(recording.skipped)

@@ -14,7 +14,9 @@ from weather_i2i_ros.memory import keep_freed_frames
 PROGRAM = "weather-i2i"
 VERBS = {
     "demo": "play a drive through the real node and write a side-by-side video",
-    "translate": "turn an image, a folder or a video sunny",
+    "translate": "turn a bag, a video, a folder or an image sunny",
+    "evaluate": "say whether translation helps perception on a recording",
+    "inspect": "show a recording's cameras, rates, gaps and GPS quality",
     "doctor": "check this machine and print the fixes",
     "build-engine": "build TensorRT engines ahead of time",
     "train": "train a generator and export it",
@@ -22,6 +24,7 @@ VERBS = {
 # A verb's import fails on one of these when its extra is not installed.
 _EXTRAS = {
     **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors"), "train"),
+    **dict.fromkeys(("jinja2", "lpips", "scipy", "skimage", "timm", "torchvision", "transformers"), "evaluate"),
     **dict.fromkeys(("rclpy", "sensor_msgs"), "ros"),
 }
 
@@ -59,6 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
+        extra = "evaluate" if verb == "evaluate" else extra
         source = "source your ROS install or " if extra == "ros" else ""
         print(f"{PROGRAM}: {verb} needs {error.name}: {source}`pip install '.[{extra}]'`", file=sys.stderr)
     except (WeatherError, OSError) as error:

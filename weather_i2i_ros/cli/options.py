@@ -3,12 +3,22 @@
 import argparse
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from weather_i2i_ros.inference.translator import Translator
 
 
 def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"must be above 0, got {text}")
     return float(text)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be 1 or more, got {text}")
+    return int(text)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +31,25 @@ def add_translator(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backend", default="auto", help="auto (default), tensorrt, torch or cpu")
 
 
+def translator(arguments: argparse.Namespace, recording: object = None) -> "Translator":
+    from weather_i2i_ros.inference.translator import Translator
+    from weather_i2i_ros.recordings.stills import Stills
+
+    # Stills come in many sizes, and an engine for each would take longer than it saves.
+    backend = "cpu" if arguments.backend == "auto" and isinstance(recording, Stills) else arguments.backend
+    return Translator(arguments.model, strength=arguments.strength, backend=backend)
+
+
 def add_input(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="IN", help="a video, a folder of images or an image")
+    parser.add_argument("source", type=Path, metavar="IN", help="a bag, a video, a folder of images or an image")
     parser.add_argument("--sequence", action="store_true", help="a folder is one drive at 10 Hz, not unrelated stills")
+
+
+def add_camera(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--camera", metavar="TOPIC", help="the image topic, in a bag with several cameras")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="of the same sort as IN")
+    parser.add_argument("--camera", action="append", default=[], metavar="TOPIC", help="in a bag (default: all)")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")

@@ -10,16 +10,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from weather_i2i_ros.camera.topics import OUTPUT_TYPES
     from weather_i2i_ros.cli.summary import print_written
-    from weather_i2i_ros.inference.translator import Translator
-    from weather_i2i_ros.recordings.paths import check_output, open_recording
+    from weather_i2i_ros.recordings import paths
+    from weather_i2i_ros.recordings.bags.rewrite import rewrite_bag
     from weather_i2i_ros.recordings.rewrite import rewrite
-    from weather_i2i_ros.recordings.stills import Stills
 
-    recording = open_recording(arguments.source, arguments.sequence)
-    check_output(arguments.source, arguments.out, arguments.overwrite, folder=arguments.source.is_dir())
-    # Stills come in many sizes, and an engine for each would take longer than it saves.
-    backend = "cpu" if arguments.backend == "auto" and isinstance(recording, Stills) else arguments.backend
-    stream = Translator(arguments.model, strength=arguments.strength, backend=backend).stream()
-    count = rewrite(recording, arguments.out, lambda shot: stream.process(shot.frame, shot.stamp).frame)
-    print_written(count, arguments.out, recording.skipped)
+    source, out = arguments.source, arguments.out
+    if paths.is_bag(source):
+        paths.check_bag_output(source, out, arguments.overwrite)
+        count, skipped = rewrite_bag(source, out, arguments.camera, options.translator(arguments), OUTPUT_TYPES)
+    else:
+        recording = paths.open_pictures(source, arguments.sequence)
+        paths.check_output(source, out, arguments.overwrite, folder=source.is_dir())
+        stream = options.translator(arguments, recording).stream()
+        count = rewrite(recording, out, lambda shot: stream.process(shot.frame, shot.stamp).frame)
+        skipped = recording.skipped
+    print_written(count, out, skipped)

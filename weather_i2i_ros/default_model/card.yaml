@@ -16,4 +16,7 @@ training_data:
 - name: Gardens Point Walking, day frames 0 to 119
   makers: Arren Glover, QUT
   licence: CC BY 4.0
-scores: {}
+scores:
+  validation_pixels: 0.02904
+  validation_edges: 0.04557
+  validation_gate: 0.0023

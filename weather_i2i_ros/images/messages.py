@@ -15,6 +15,7 @@ from weather_i2i_ros.images.raw import BitDepth, decode_raw
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+IMAGES = IMAGE, COMPRESSED_IMAGE
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 

@@ -5,26 +5,17 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from weather_i2i_ros.camera.pipeline import Pipeline, Status
-from weather_i2i_ros.camera.topics import OUTPUT_TYPES
+from weather_i2i_ros.camera.topics import OUTPUT_TYPES, is_output
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.node.health import Health
+from weather_i2i_ros.node.ros_types import ROS_TYPES
 from weather_i2i_ros.node.worker import Worker
-
-ROS_TYPES = {
-    messages.IMAGE: Image,
-    messages.COMPRESSED_IMAGE: CompressedImage,
-    messages.CAMERA_INFO: CameraInfo,
-    messages.DIAGNOSTICS: DiagnosticArray,
-}
-_CAMERA_TYPES = (messages.IMAGE, messages.COMPRESSED_IMAGE)
 
 
 def _qos(reliable: bool, depth: int, **more: Any) -> QoSProfile:
@@ -56,7 +47,7 @@ class CameraLink:
     def refresh(self) -> None:
         """Subscribe as the camera publishes, and only while someone listens."""
         self._offered = self._node.get_publishers_info_by_topic(self._topics.image)
-        cameras = [offer for offer in self._offered if offer.topic_type in _CAMERA_TYPES]
+        cameras = [offer for offer in self._offered if offer.topic_type in messages.IMAGES]
         source = None
         if cameras and self._wanted():
             reliable = all(offer.qos_profile.reliability == ReliabilityPolicy.RELIABLE for offer in cameras)
@@ -83,14 +74,14 @@ class CameraLink:
 
     def _why_not_subscribed(self) -> tuple[int, str]:
         types = {offer.topic_type for offer in self._offered}
-        if types & set(_CAMERA_TYPES):
+        if types & set(messages.IMAGES):
             return messages.OK, "idle: nobody listens to its outputs"
         if types:
             return messages.ERROR, f"the topic carries {', '.join(sorted(types))}, not Image or CompressedImage"
         others = [
             topic
             for topic, carried in self._node.get_topic_names_and_types()
-            if set(carried) & set(_CAMERA_TYPES) and topic != self._topics.image and "/sunny/" not in topic
+            if set(carried) & set(messages.IMAGES) and topic != self._topics.image and not is_output(topic)
         ]
         close = difflib.get_close_matches(self._topics.image, others, n=3, cutoff=0)
         return messages.ERROR, "no publisher on this topic" + (f"; there is {', '.join(close)}" if close else "")
@@ -124,7 +115,7 @@ class CameraLink:
         def receive(data: Any) -> None:
             self._pipeline.info = messages.deserialise(data, messages.CAMERA_INFO)
 
-        self._node.create_subscription(CameraInfo, self._topics.info, receive, qos, raw=True)
+        self._node.create_subscription(ROS_TYPES[messages.CAMERA_INFO], self._topics.info, receive, qos, raw=True)
 
     def _receive(self, data: bytes, msgtype: str, sequence: int | None) -> None:
         arrived = time.monotonic()

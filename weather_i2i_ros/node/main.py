@@ -26,12 +26,16 @@ class _RosLog(logging.Handler):
             self._logger.info(record.getMessage())
 
 
-def main() -> int:
-    # Before the slow imports, and in place of rclpy's handlers, which pull the context from under
-    # a thread that is publishing.
+def stop_on_signals() -> threading.Event:
+    """In place of rclpy's handlers, which pull the context from under a thread that is publishing."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def main() -> int:
+    stop = stop_on_signals()  # Before the slow imports.
     keep_freed_frames()
     # Numba loads SciPy's BLAS wherever it finds it: 30 MB and a slower start, for nothing used here.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]

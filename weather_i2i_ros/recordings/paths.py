@@ -3,25 +3,60 @@
 from pathlib import Path
 
 from weather_i2i_ros.errors import RecordingError
-from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.shots import Recording, natural_order
 from weather_i2i_ros.recordings.stills import IMAGE_SUFFIXES, Stills
+from weather_i2i_ros.recordings.video import READABLE_SUFFIXES, Video
+
+METADATA = "metadata.yaml"
+_STORAGE = {
+    ".mcap": "mcap",
+    ".mcap.zstd": "mcap",
+    ".db3": "sqlite3",
+    ".db3.zstd": "sqlite3",
+    ".bag": "ros1",
+    ".bag.active": "ros1",
+}
 
 
-def open_recording(path: Path, sequence: bool = False) -> Recording:
+def bag_storage(file: Path) -> str | None:
+    return next((storage for ending, storage in _STORAGE.items() if file.name.endswith(ending)), None)
+
+
+def bag_files(path: Path) -> list[Path]:
+    """A bag's splits, in the order of their numbers."""
+    files = [file for file in path.iterdir() if not file.name.startswith(".")] if path.is_dir() else [path]
+    return sorted((file for file in files if bag_storage(file) and file.is_file()), key=natural_order)
+
+
+def is_bag(path: Path) -> bool:
     if not path.exists():
         raise RecordingError(f"{path} does not exist")
+    return path.name == METADATA or bool(bag_files(path))
+
+
+def open_recording(
+    path: Path, sequence: bool = False, camera: str | None = None, any_camera: bool = False
+) -> Recording:
+    """With `any_camera`, a bag that lacks `camera` gives its only one instead."""
+    if is_bag(path):
+        from weather_i2i_ros.recordings.bags.camera import BagCamera  # Which imports this module.
+
+        return BagCamera(path, camera, any_camera)
+    return open_pictures(path, sequence)
+
+
+def open_pictures(path: Path, sequence: bool) -> Stills | Video:
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         return Stills(path, sequence)
-    from weather_i2i_ros.recordings.video import READABLE_SUFFIXES, Video
-
     if path.suffix.lower() in READABLE_SUFFIXES:
         return Video(path)
-    raise RecordingError(f"{path} is not a folder and does not end in {', '.join(IMAGE_SUFFIXES + READABLE_SUFFIXES)}")
+    known = ", ".join((*_STORAGE, *IMAGE_SUFFIXES, *READABLE_SUFFIXES))
+    raise RecordingError(f"{path} is not a folder and does not end in {known}")
 
 
 def check_output(source: Path, out: Path, overwrite: bool, folder: bool) -> None:
     """Refuse an output that would touch the source, or replace something unasked."""
-    inside, outside = source.resolve(), out.resolve()
+    inside, outside = (source.parent if source.name == METADATA else source).resolve(), out.resolve()
     if outside.is_relative_to(inside) or inside.is_relative_to(outside):
         raise RecordingError(f"the output {out} overlaps the input {source}; choose another place")
     if not out.exists():
@@ -30,3 +65,10 @@ def check_output(source: Path, out: Path, overwrite: bool, folder: bool) -> None
         raise RecordingError(f"{out} is a {'file' if folder else 'folder'}, and the output is not")
     if not overwrite and (not folder or any(out.iterdir())):
         raise RecordingError(f"{out} exists; pass --overwrite to replace it")
+
+
+def check_bag_output(source: Path, out: Path, overwrite: bool) -> None:
+    """A bag replaces its whole folder, so that folder must hold nothing but a bag."""
+    check_output(source, out, overwrite, folder=True)
+    if out.exists() and (others := set(out.iterdir()) - {*bag_files(out), out / METADATA}):
+        raise RecordingError(f"{out} holds {min(others).name}, which is no part of a bag; choose another place")

@@ -7,7 +7,9 @@ from tqdm import tqdm
 
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Frame
-from weather_i2i_ros.recordings.shots import Recording, Shot, Skipped
+from weather_i2i_ros.recordings.shots import Shot, Skipped
+from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.video import Video
 
 
 def require_frames(count: int, path: Path, skipped: Skipped) -> None:
@@ -15,7 +17,7 @@ def require_frames(count: int, path: Path, skipped: Skipped) -> None:
         raise RecordingError("\n  ".join([f"no frame of {path} can be read", *skipped.reasons[:5]]))
 
 
-def rewrite(recording: Recording, out: Path, change: Callable[[Shot], Frame]) -> int:
+def rewrite(recording: Stills | Video, out: Path, change: Callable[[Shot], Frame]) -> int:
     """Returns the number of frames written. With none, it fails and leaves no output."""
     count = 0
 

@@ -1,12 +1,13 @@
 """What every sort of recording gives."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.recordings.track import Track
 
 MAX_LISTED = 20
 
@@ -25,6 +26,8 @@ class Skipped:
 
     count: int = 0
     reasons: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)
+    """What else is missing, where the frames in it cannot be counted."""
 
     def add(self, name: str, reason: object) -> None:
         self.count += 1
@@ -40,8 +43,11 @@ class Recording(Protocol):
 
     def shots(self) -> Iterator[Shot]: ...
 
-    def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
-        """A recording of the same sort, with each shot's frame replaced."""
+    def listing(self) -> dict[str, float | None]:
+        """Each frame's name and stamp, without decoding any."""
+
+    def track(self) -> Track | None:
+        """Where the camera was, on the clock of the stamps."""
 
 
 def natural_order(name: object) -> list[tuple[str, int]]:

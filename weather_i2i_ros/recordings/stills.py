@@ -10,6 +10,7 @@ from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.recordings.shots import Shot, Skipped, natural_order
+from weather_i2i_ros.recordings.track import Track
 from weather_i2i_ros.threads import ordered_map
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm")
@@ -46,6 +47,12 @@ class Stills:
             raise FrameError("this format is not supported; convert it to PNG or JPEG")
         return read_image(self.folder / name, BitDepth())
 
+    def listing(self) -> dict[str, float | None]:
+        return {name: number / SEQUENCE_HZ if self._sequence else None for number, name in enumerate(self.names)}
+
+    def track(self) -> Track | None:
+        return None
+
     def shots(self) -> Iterator[Shot]:
         def attempt(name: str) -> Frame | FrameError:
             try:
@@ -53,11 +60,11 @@ class Stills:
             except FrameError as error:
                 return error
 
-        for number, (name, frame) in enumerate(zip(self.names, ordered_map(attempt, self.names), strict=True)):
+        for (name, stamp), frame in zip(self.listing().items(), ordered_map(attempt, self.names), strict=True):
             if isinstance(frame, FrameError):
                 self.skipped.add(name, frame)
             else:
-                yield Shot(name, number / SEQUENCE_HZ if self._sequence else None, frame)
+                yield Shot(name, stamp, frame)
 
     def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
         single = not self.path.is_dir()

@@ -1,6 +1,7 @@
 """A video file."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,16 @@ class Video:
             container.close()
             raise RecordingError(f"{self.path} has no video stream")
         return container
+
+    def listing(self) -> dict[str, float | None]:
+        count = 0
+        with self._open() as container, suppress(av.FFmpegError):
+            for packet in container.demux(video=0):
+                count += packet.size > 0
+        return {f"{number:06d}": float(number / self.rate) for number in range(count)}
+
+    def track(self) -> None:
+        return None
 
     def shots(self) -> Iterator[Shot]:
         number = packets = 0

@@ -1,0 +1,76 @@
+import argparse
+from pathlib import Path
+from typing import Any
+
+from weather_i2i_ros.cli import options
+from weather_i2i_ros.errors import RecordingError
+
+VERDICT_STATUS = 3
+_MODEL_HELP = "FILE.onnx, FILE.py:FUNCTION, MODULE:FUNCTION or a Hugging Face name"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_camera(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.html and report.json")
+    parser.add_argument("--overwrite", action="store_true", help="replace a report in DIR")
+    options.add_translator(parser)
+    parser.add_argument("--max-frames", type=options.count, default=600, metavar="N", help="to judge (default: 600)")
+    parser.add_argument(
+        "--fail-if", choices=("hurts", "not-helps"), help=f"exit with {VERDICT_STATUS} if the model does"
+    )
+    models = parser.add_argument_group("downstream models", _MODEL_HELP)
+    models.add_argument("--detector", metavar="M", help="or none (default: facebook/detr-resnet-50)")
+    models.add_argument("--segmenter", metavar="M")
+    models.add_argument("--depth-model", metavar="M")
+    truth = parser.add_argument_group("truth")
+    truth.add_argument("--labels", type=Path, metavar="COCO.json", help="boxes")
+    truth.add_argument("--masks", type=Path, metavar="DIR", help="class-index images, named after the frames")
+    truth.add_argument("--void", type=int, default=255, metavar="N", help="the class to ignore (default: 255)")
+    truth.add_argument("--depths", type=Path, metavar="DIR", help="16-bit millimetres or float metres")
+    truth.add_argument("--reference", type=Path, metavar="SUNNY", help="the same route in sun")
+    truth.add_argument("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, for the best possible")
+    truth.add_argument("--aligned", action="store_true", help="take the reference as aligned to the pixel")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dataclasses import fields
+
+    from weather_i2i_ros.cli.summary import print_skipped
+    from weather_i2i_ros.evaluation.options import Options
+    from weather_i2i_ros.evaluation.page import write_report
+    from weather_i2i_ros.evaluation.run import evaluate
+    from weather_i2i_ros.recordings.paths import check_output, open_recording
+
+    check_output(arguments.source, arguments.out / "report.html", arguments.overwrite, folder=False)
+    check_output(arguments.source, arguments.out / "report.json", arguments.overwrite, folder=False)
+    if arguments.out.is_file():
+        raise RecordingError(f"--out must be a folder, and {arguments.out} is a file")
+    given = {field.name: value for field in fields(Options) if (value := getattr(arguments, field.name)) is not None}
+    if arguments.detector == "none":
+        given["detector"] = None
+    recording = open_recording(arguments.source, arguments.sequence, arguments.camera)
+    report = evaluate(recording, options.translator(arguments, recording), Options(**given))
+    write_report(report, arguments.out)
+    print_skipped(recording.skipped)
+    _print_verdicts(report)
+    print(f"wrote {arguments.out / 'report.html'} and {arguments.out / 'report.json'}")
+
+    verdicts = {by_method.get("model") for by_method in report["verdicts"].values()}
+    failed = "hurts" in verdicts or (arguments.fail_if == "not-helps" and "helps" not in verdicts)
+    return VERDICT_STATUS if arguments.fail_if and failed else 0
+
+
+def _print_verdicts(report: dict[str, Any]) -> None:
+    from weather_i2i_ros.cli.summary import plain
+    from weather_i2i_ros.evaluation.page import figure
+
+    methods = "model", "gamma", "clahe"
+    print(f"{'':38}{'raw':>7}" + "".join(f"{method:>8}{'':14}" for method in methods).rstrip())
+    for task in report["tasks"].values():
+        results = task["methods"]
+        if task["kind"] != "figure" or task["title"].startswith("Agreement"):
+            cells = (f"{figure(results[m]['score']):>8}  {results[m].get('verdict', ''):12}" for m in methods)
+            print(f"{plain(task['title']):38}{figure(results['raw']['score']):>7}{''.join(cells)}".rstrip())
+    for what, why in report["left_out"].items():
+        print(plain(f"left out: {what}: {why}"))

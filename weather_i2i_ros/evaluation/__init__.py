@@ -1,0 +1,1 @@
+"""Whether translation helps perception on a recording: measures, verdicts and the report."""

@@ -1,0 +1,83 @@
+"""The frames that the model helped and hurt most, with their boxes."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from weather_i2i_ros.evaluation.boxes import ByClass
+from weather_i2i_ros.evaluation.measures.detection import SURE
+from weather_i2i_ros.evaluation.plan import Plan
+from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample, at_width
+from weather_i2i_ros.evaluation.task import Task
+from weather_i2i_ros.images.frame import Array
+
+WIDTH = 800
+SHOWN = 4
+_RANKED_BY = "detection", "segmentation", "depth", "psnr", "localisation", "objects_lost", "lamps"
+
+
+def jpeg(rgb: Array, width: int = WIDTH) -> bytes:
+    bgr = cv2.cvtColor(at_width(rgb, width), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+
+
+def data_url(data: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(data).decode()
+
+
+def listed(found: ByClass | None) -> list[dict[str, Any]]:
+    return [
+        {"class": name, "box": np.round(corners, 1).tolist(), "score": round(float(score), 2)}
+        for name, boxes in (found or {}).items()
+        for corners, score in zip(boxes.corners, boxes.scores, strict=True)
+        if score >= SURE
+    ]
+
+
+class Gallery:
+    """Pictures wait on disk, since the ranking is known only at the end."""
+
+    def __init__(self, plan: Plan, spool: Path) -> None:
+        self._plan, self._spool = plan, spool
+        self._entries: dict[int, dict[str, Any]] = {}
+
+    def add(self, sample: Sample, before: Array, after: Array) -> None:
+        detector, boxes = self._plan.detector, {"labels": listed(self._plan.truth(sample))}
+        for side, rgb in (("before", before), ("after", after)):
+            (self._spool / f"{sample.number}-{side}").write_bytes(jpeg(rgb))
+            boxes[side] = listed(sample.result(detector, rgb) if detector else None)
+        change = cv2.norm(before, after, cv2.NORM_L1) / before.size
+        self._entries[sample.number] = {
+            "name": sample.name,
+            "size": before.shape[1::-1],
+            "change": change,
+            "boxes": boxes,
+        }
+
+    def best_and_worst(self, tasks: list[Task]) -> dict[str, Any]:
+        by_key = {task.key: task for task in tasks}
+        task = next((by_key[key] for key in _RANKED_BY if key in by_key), None)
+        raw, model = (task.series.get(method, {}) if task else {} for method in (RAW, MODEL))
+        sign = 1 if task is None or task.higher_is_better else -1
+        gains = {number: sign * (model[number] - raw[number]) for number in raw.keys() & model.keys()}
+
+        def entries(numbers: list[int]) -> list[dict[str, Any]]:
+            return [
+                self._entries[number]
+                | {RAW: raw.get(number), MODEL: model.get(number)}
+                | {side: data_url((self._spool / f"{number}-{side}").read_bytes()) for side in ("before", "after")}
+                for number in numbers[:SHOWN]
+            ]
+
+        order = sorted(gains, key=lambda number: (gains[number], number))
+        best, worst = [n for n in order[::-1] if gains[n] > 0], [n for n in order if gains[n] < 0]
+        changed = sorted(self._entries, key=lambda number: -self._entries[number]["change"])
+        return {
+            "ranked_by": task.series_title if task else None,
+            "worst": entries(worst),
+            "best": entries(best),
+            "most changed": [] if best and worst else entries(changed),
+        }

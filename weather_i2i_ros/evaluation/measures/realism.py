@@ -1,0 +1,83 @@
+"""FID and KID: how far a set of frames is from the sunny drive, in Inception's features."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+import cv2
+import numpy as np
+import torch
+
+from weather_i2i_ros.evaluation.models.pretrained import as_batch, frozen
+from weather_i2i_ros.evaluation.sample import Sample
+from weather_i2i_ros.evaluation.task import Task
+from weather_i2i_ros.images.frame import Array
+
+INCEPTION = "inception_v3.tv_in1k"
+
+
+def inception() -> Callable[[Array], Array]:
+    """An RGB frame's 2,048 pooled features."""
+    network = frozen(INCEPTION, num_classes=0)
+
+    def features(rgb: Array) -> Array:
+        with torch.inference_mode():
+            batch = as_batch(cv2.resize(rgb, (299, 299), interpolation=cv2.INTER_AREA))
+            return np.asarray(network(batch)[0].cpu(), np.float64)
+
+    return features
+
+
+def fid(a: Array, b: Array) -> float:
+    """The trace of the root is taken between the samples, which is exact with fewer frames than features."""
+    x, y = ((part - part.mean(axis=0)) / math.sqrt(len(part) - 1) for part in (a, b))
+    shared = np.linalg.svd(x @ y.T, compute_uv=False).sum()
+    return float(
+        np.square(a.mean(axis=0) - b.mean(axis=0)).sum() + np.square(x).sum() + np.square(y).sum() - 2 * shared
+    )
+
+
+def kid(a: Array, b: Array) -> Callable[[Array], float]:
+    """The unbiased estimate, as a function of how often each row of `a` counts."""
+    own, theirs, across = ((x @ y.T / a.shape[1] + 1) ** 3 for x, y in ((a, a), (b, b), (a, b)))
+    np.fill_diagonal(own, 0)
+    fixed, towards = (theirs.sum() - theirs.trace()) / (len(b) * (len(b) - 1)), across.mean(axis=1)
+
+    def weighted(weights: Array) -> float:
+        pairs = weights.sum() ** 2 - weights @ weights
+        return (
+            float(weights @ own @ weights / pairs + fixed - 2 * weights @ towards / weights.sum())
+            if pairs
+            else math.nan
+        )
+
+    return weighted
+
+
+class Realism:
+    def __init__(self, sunny: Iterable[Array]) -> None:
+        self._features = inception()
+        self._sunny = np.array([self._features(rgb) for rgb in sunny])
+        self._rows: dict[str, dict[int, Array]] = defaultdict(dict)
+
+    def add(self, sample: Sample) -> None:
+        for method, rgb in sample.with_ceiling.items():
+            self._rows[method][sample.number] = sample.result(self._features, rgb)
+
+    def tasks(self) -> Iterator[Task]:
+        sets = {method: np.array(list(rows.values())) for method, rows in self._rows.items() if len(rows) > 1}
+        if not sets or len(self._sunny) < 2:
+            return
+        kids = {method: kid(rows, self._sunny) for method, rows in sets.items()}
+        frames = list(next(iter(self._rows.values())))
+        note = f"Against {len(self._sunny)} sunny frames, with the weights of timm/{INCEPTION}."
+
+        def kid_score(method: str, weights: Array) -> float:
+            return 1000 * kids[method](weights[list(self._rows[method])]) if method in sets else math.nan
+
+        def fid_score(method: str, _: Array) -> float:
+            return fid(sets[method], self._sunny) if method in sets else math.nan
+
+        yield Task("kid", "Looks sunny: KID", "×1000", note, kid_score, frames, higher_is_better=False)
+        biased = f"{note} FID is too high on few frames, and compares only at equal counts."
+        yield Task("fid", "Looks sunny: FID", "", biased, fid_score, frames, higher_is_better=False, kind="figure")

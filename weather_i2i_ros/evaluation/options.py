@@ -1,0 +1,21 @@
+"""What an evaluation is told."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from weather_i2i_ros.evaluation.models.load import DEFAULT_DETECTOR, Source
+
+
+@dataclass(frozen=True)
+class Options:
+    detector: Source | None = DEFAULT_DETECTOR
+    segmenter: Source | None = None
+    depth_model: Source | None = None
+    labels: Path | None = None
+    masks: Path | None = None
+    void: int = 255
+    depths: Path | None = None
+    reference: Path | None = None
+    ceiling: Path | None = None
+    aligned: bool = False
+    max_frames: int = 600

@@ -1,0 +1,36 @@
+"""Self-contained HTML pages, each with the same content beside it as JSON."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from weather_i2i_ros.atomic import staged
+from weather_i2i_ros.evaluation.plots import line_plot
+
+
+def figure(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return "–"
+    digits = 1 if abs(value) >= 1 or value == 0 else 2 if abs(value) >= 0.1 and signed else 3
+    return f"{value:{'+' if signed else ''}.{digits}f}".replace("-", "−")
+
+
+def render(template: str, **values: Any) -> bytes:
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["figure"] = figure
+    pages.globals["line_plot"] = line_plot
+    return pages.get_template(template).render(**values).encode(errors="replace")
+
+
+def write_report(report: dict[str, Any], folder: Path, name: str = "report") -> None:
+    with staged(folder, merge=True) as draft:
+        draft.mkdir()
+        (draft / f"{name}.html").write_bytes(render(f"{name}.html", **report))
+        (draft / f"{name}.json").write_text(json.dumps(report, indent=1, allow_nan=False))

@@ -1,0 +1,127 @@
+"""Which frames are judged, which measures the inputs allow, and why the others are left out."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from weather_i2i_ros.evaluation.boxes import MOVERS, TRAFFIC_LIGHT, ByClass
+from weather_i2i_ros.evaluation.labels import CocoLabels, MapFolder
+from weather_i2i_ros.evaluation.measures import dense
+from weather_i2i_ros.evaluation.measures.detection import SURE, Detection
+from weather_i2i_ros.evaluation.measures.objects import Objects
+from weather_i2i_ros.evaluation.models import load
+from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.evaluation.reference import Reference, Route, evenly, is_aligned
+from weather_i2i_ros.evaluation.sample import CEILING, Sample
+from weather_i2i_ros.evaluation.task import Measure
+from weather_i2i_ros.recordings.paths import open_recording
+from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.settings import require
+
+
+class Plan:
+    def __init__(self, recording: Recording, options: Options, spool: Path) -> None:
+        require(bool(options.reference or not options.ceiling), "--ceiling needs --reference")
+        require(bool(options.detector or not options.labels), "--labels needs a detector")
+        require(bool(options.segmenter or not options.masks), "--masks needs --segmenter")
+        require(bool(options.depth_model or not options.depths), "--depths needs --depth-model")
+        self.options, self.route = options, Route(recording, with_places=bool(options.reference))
+        names = list(self.route.stamps)
+        self.labels = CocoLabels(options.labels, names) if options.labels else None
+        self._masks, self._depths = (MapFolder(p, names) if p else None for p in (options.masks, options.depths))
+        if truths := [truth for truth in (self.labels, self._masks, self._depths) if truth]:
+            names = [name for name in names if any(name in truth for truth in truths)]
+        self.judged = evenly(names, options.max_frames)
+
+        self.reference, self.ceiling = (
+            Reference(self.route, self.judged, self._open(path), options.max_frames, spool / role) if path else None
+            for role, path in (("reference", options.reference), ("ceiling", options.ceiling))
+        )
+        self.aligned = bool(self.reference and self.reference.twins) and (options.aligned or self._looks_aligned())
+        categories = self.labels.categories if self.labels else None
+        self.detector = load.load_detector(options.detector, categories) if options.detector else None
+        self.left_out: dict[str, str] = {}
+
+    def _open(self, path: Path) -> Recording:
+        camera = getattr(self.route.recording, "topic", None)
+        return open_recording(path, camera=camera, any_camera=True)
+
+    def _looks_aligned(self) -> bool:
+        assert self.reference
+        recording = self._open(self.route.recording.path)  # Its own, so that skipped frames are counted once.
+        shots = (shot for shot in recording.shots() if shot.name in self.reference.twins)
+        pairs = ((shot.frame.to_rgb(), self.reference.twin(shot.name)) for shot in islice(shots, 24))
+        votes = [is_aligned(rgb, twin.rgb) for rgb, twin in pairs if twin]
+        return bool(votes) and bool(np.mean(votes) >= 0.75)
+
+    def truth(self, sample: Sample) -> ByClass | None:
+        """Given boxes, else the detector's own on an aligned twin."""
+        if self.labels:
+            return self.labels.boxes(sample.name, sample.raw.shape) if sample.name in self.labels else None
+        if self.aligned and self.detector and sample.twin and sample.twin.rgb.shape == sample.raw.shape:
+            return {name: boxes.above(SURE) for name, boxes in sample.result(self.detector, sample.twin.rgb).items()}
+        return None
+
+    def traffic_lights(self, sample: Sample) -> ByClass | None:
+        if self.labels and TRAFFIC_LIGHT in self.labels.classes:
+            return self.truth(sample)
+        return sample.result(self.detector, sample.raw) if self.detector else None
+
+    def downstream(self) -> Iterator[Measure]:
+        """The measures of the user's own models."""
+        options, twins = self.options, bool(self.reference and self.reference.twins)
+        if self.detector is None:
+            self.left_out["detection, objects lost and invented"] = "there is no detector"
+        elif self.labels or self.aligned:
+            classes = self.labels.classes if self.labels else [*MOVERS, TRAFFIC_LIGHT]
+            labelled_by = "from the given labels" if self.labels else "model-labelled on the sunny twins"
+            yield Detection(self.detector, self.truth, classes, labelled_by)
+            yield Objects(self.detector, self.truth, classes)
+        else:
+            self.left_out["detection"] = "there are no --labels, so only agreement with the raw frames is given"
+            yield Objects(self.detector, None, [])
+
+        if options.segmenter and (self._masks or twins):
+            yield dense.segmentation(load.load_segmenter(options.segmenter), self._masks, options.void, self.detector)
+        else:
+            self.left_out["segmentation"] = "it needs --segmenter, and --masks or twins in a --reference drive"
+        if options.depth_model and (self._depths or twins):
+            yield dense.depth(load.load_depth_model(options.depth_model), self._depths, self.detector)
+        else:
+            self.left_out["depth"] = "it needs --depth-model, and --depths or twins in a --reference drive"
+
+    def against_reference(self) -> Iterator[Measure]:
+        if self.reference is None:
+            self.left_out["KID, FID, localisation, LPIPS, PSNR, SSIM"] = "there is no --reference drive"
+            return
+        from weather_i2i_ros.evaluation.measures.localisation import Localisation
+        from weather_i2i_ros.evaluation.measures.realism import Realism
+
+        yield Realism(rgb for _, rgb in self.reference.frames())
+        if not self.reference.twins:
+            self.left_out["localisation, LPIPS, PSNR, SSIM"] = (
+                "no frame has a twin in the reference: that needs positions within 3 m and the same way, "
+                "the same names, or as many frames"
+            )
+            return
+        by_position = self.reference.matched_by == "position"
+        yield Localisation(self.reference.frames(), self._distance, "m" if by_position else "frames")
+        if self.aligned:
+            from weather_i2i_ros.evaluation.measures.fidelity import Fidelity
+
+            yield Fidelity()
+        else:
+            self.left_out["LPIPS, PSNR, SSIM"] = "the reference is not aligned to a pixel; --aligned overrides this"
+
+    def _distance(self, sample: Sample, method: str, found: str) -> float:
+        """From where a frame was taken to the sunny frame that was retrieved for it."""
+        assert self.reference and sample.twin
+        sunny = self.reference.route
+        if self.reference.matched_by != "position":
+            return abs(sunny.number[found] - sunny.number[sample.twin.name])
+        route, name = self.route, sample.name
+        if method == CEILING and self.ceiling and sample.ceiling and self.ceiling.matched_by == "position":
+            route, name = self.ceiling.route, sample.ceiling.name
+        return float(np.linalg.norm(route.places[route.number[name]] - sunny.places[sunny.number[found]]))

@@ -1,0 +1,152 @@
+"""Runs every method over a recording, and gathers what the report says."""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from weather_i2i_ros import __version__
+from weather_i2i_ros.evaluation.baselines import BASELINES
+from weather_i2i_ros.evaluation.gallery import Gallery
+from weather_i2i_ros.evaluation.measures.detection import Detection
+from weather_i2i_ros.evaluation.measures.lamps import Lamps
+from weather_i2i_ros.evaluation.measures.steadiness import Daylight, Flicker
+from weather_i2i_ros.evaluation.models.load import describe
+from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.evaluation.plan import Plan
+from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
+from weather_i2i_ros.evaluation.task import Measure, Task
+from weather_i2i_ros.evaluation.verdicts import judge, stretches
+from weather_i2i_ros.images.frame import Array, Frame
+from weather_i2i_ros.inference.translator import MAX_GAP_S, Translator
+from weather_i2i_ros.recordings.rewrite import require_frames
+from weather_i2i_ros.recordings.shots import Recording, Shot
+
+FORMAT_VERSION = 1
+METHODS = RAW, *BASELINES, MODEL
+_WHEN_EMPTY = {
+    "lamps": "no lamp was seen",
+    "traffic_lights": "no lit traffic light was seen",
+    "flicker": "no frames follow one another; a folder needs --sequence",
+    "daylight": "no frame looks like daylight",
+}
+
+
+def evaluate(recording: Recording, translator: Translator, options: Options) -> dict[str, Any]:
+    """The report's contents. All but `latency_ms` is the same from run to run."""
+    with tempfile.TemporaryDirectory() as spool:
+        plan = Plan(recording, options, Path(spool))
+        measures: list[Measure] = [*plan.downstream(), *plan.against_reference()]
+        measures += [Lamps(plan.traffic_lights), Flicker(), Daylight()]
+        gallery, names = Gallery(plan, Path(spool)), []
+        latencies: dict[str, list[float]] = defaultdict(list)
+        for sample in tqdm(_samples(plan, translator, latencies), total=len(plan.judged), unit="frame", disable=None):
+            names.append(sample.name)
+            for measure in measures:
+                measure.add(sample)
+            gallery.add(sample, sample.raw, sample.images[MODEL])
+        require_frames(len(names), recording.path, recording.skipped)
+        tasks = [task for measure in measures for task in measure.tasks()]
+        examples = gallery.best_and_worst(tasks)
+
+    left_out = plan.left_out | {key: why for key, why in _WHEN_EMPTY.items() if key not in (t.key for t in tasks)}
+    for measure in measures:
+        if isinstance(measure, Detection) and measure.unknown and plan.labels:
+            gives = ", ".join(sorted(measure.detected)[:8]) or "nothing"
+            left_out[f"AP of {', '.join(measure.unknown)}"] = f"the detector never gave that class (it gave {gives})"
+    stamps = [plan.route.stamps[name] for name in names]
+    judged = judge_all(tasks, METHODS, stamps)
+    return {
+        "format_version": FORMAT_VERSION,
+        "verdicts": {
+            key: verdicts
+            for key, task in judged.items()
+            if (verdicts := {m: result["verdict"] for m, result in task["methods"].items() if "verdict" in result})
+        },
+        "tasks": judged,
+        "left_out": left_out,
+        **describe_run(plan, translator, names),
+        "examples": examples,
+        "latency_ms": {
+            method: dict(
+                zip(("median", "p95", "max"), np.percentile(latencies[method], [50, 95, 100]).tolist(), strict=True)
+            )
+            for method in METHODS[1:]
+        },
+    }
+
+
+def judge_all(tasks: list[Task], methods: Sequence[str], stamps: list[float | None]) -> dict[str, Any]:
+    stretch_of = stretches(stamps)
+    return {
+        task.key: {
+            **{key: getattr(task, key) for key in ("title", "unit", "note", "kind", "higher_is_better", "tolerance")},
+            "frames": len(task.frames),
+            **judge(task, methods, stretch_of),
+            "series_title": task.series_title,
+            "series": {m: [values.get(n) for n in range(len(stamps))] for m, values in task.series.items()},
+        }
+        for task in tasks
+    }
+
+
+def describe_run(plan: Plan, translator: Translator, names: list[str]) -> dict[str, Any]:
+    recording, options, stamps = plan.route.recording, plan.options, plan.route.stamps
+    start = next(iter(stamps.values()))
+    inputs: dict[str, Any] = {
+        "recording": recording.path.resolve().name,
+        "camera": getattr(recording, "topic", None),
+        "frames": len(stamps),
+        "frames judged": len(names),
+        "model": f"{translator.model.card.name} ({translator.model.digest[:12]})",
+        "strength": translator.strength,
+    }
+    for key in ("detector", "segmenter", "depth_model", "labels", "masks", "depths", "reference", "ceiling"):
+        if value := getattr(options, key):
+            text = describe(value) if not isinstance(value, Path) else value.resolve().name
+            inputs[key.replace("_", " ")] = Path(text).name if Path(text).is_absolute() else text
+    skipped = {"recording": recording.skipped}
+    for role, drive in (("reference", plan.reference), ("ceiling", plan.ceiling)):
+        if drive:
+            inputs[f"{role} twins"] = f"{len(drive.twins)}, matched by {drive.matched_by}"
+            skipped[role] = drive.route.recording.skipped
+    return {
+        "inputs": {key: value for key, value in inputs.items() if value is not None} | {"version": __version__},
+        "skipped": {role: asdict(frames) for role, frames in skipped.items()},
+        "frames": {"names": names, "seconds": None if start is None else [(stamps[n] or 0) - start for n in names]},
+    }
+
+
+def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float]]) -> Iterator[Sample]:
+    """The model sees every frame, as the node would; the judged ones go on."""
+
+    def timed(method: str, function: Any, *arguments: Any) -> Any:
+        start = time.perf_counter()
+        result = function(*arguments)
+        latencies[method].append(1000 * (time.perf_counter() - start))
+        return result
+
+    def images(shot: Shot, translated: Frame) -> dict[str, Array]:
+        raw = np.ascontiguousarray(shot.frame.to_rgb())
+        baselines = {method: timed(method, correct, raw) for method, correct in BASELINES.items()}
+        return {RAW: raw, **baselines, MODEL: raw if translated is shot.frame else translated.to_rgb()}
+
+    stream, judged, number = translator.stream(), set(plan.judged), 0
+    last: tuple[Shot, Frame] | None = None
+    for shot in plan.route.recording.shots():
+        if shot.stamp is None and shot.name not in judged:
+            continue
+        translator.selection.prepare(shot.frame.shape)
+        translated = timed(MODEL, stream.process, shot.frame, shot.stamp).frame
+        if shot.name in judged:
+            twin, ceiling = (drive.twin(shot.name) if drive else None for drive in (plan.reference, plan.ceiling))
+            previous = images(*last) if last and 0 < (shot.stamp or 0) - (last[0].stamp or 0) <= MAX_GAP_S else None
+            yield Sample(number, shot.name, images(shot, translated), twin, ceiling, previous)
+            number += 1
+        last = shot, translated

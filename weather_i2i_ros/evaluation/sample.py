@@ -1,0 +1,58 @@
+"""One judged frame, in every form that is compared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import cv2
+
+from weather_i2i_ros.images.frame import Array
+
+T = TypeVar("T")
+
+RAW, MODEL, CEILING = "raw", "model", "ceiling"
+
+
+class Twin(NamedTuple):
+    """The sunny drive's frame at the same place."""
+
+    name: str
+    rgb: Array
+
+
+@dataclass
+class Sample:
+    number: int
+    """Its place among the judged frames."""
+    name: str
+    images: dict[str, Array]
+    """RGB by method. A method that changed nothing holds the raw array itself."""
+    twin: Twin | None = None
+    ceiling: Twin | None = None
+    previous: dict[str, Array] | None = None
+    """The frame before, by method, where frames follow one another."""
+    _results: dict[tuple[object, int], Any] = field(default_factory=dict)
+
+    @property
+    def raw(self) -> Array:
+        return self.images[RAW]
+
+    @property
+    def with_ceiling(self) -> dict[str, Array]:
+        return self.images | ({CEILING: self.ceiling.rgb} if self.ceiling else {})
+
+    def result(self, model: Callable[[Array], T], rgb: Array) -> T:
+        """`model(rgb)`, run once however many methods and measures ask for it."""
+        key = model, id(rgb)
+        if key not in self._results:
+            self._results[key] = model(rgb)
+        result: T = self._results[key]
+        return result
+
+
+def at_width(image: Array, width: int, enlarge: bool = False) -> Array:
+    """The image no wider than `width` (or exactly so), by area averaging."""
+    if image.shape[1] == width or (image.shape[1] < width and not enlarge):
+        return image
+    height = max(1, round(image.shape[0] * width / image.shape[1]))
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)

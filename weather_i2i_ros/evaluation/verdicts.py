@@ -1,0 +1,63 @@
+"""Helps, hurts or inconclusive, from a paired bootstrap over stretches of the drive."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from weather_i2i_ros.evaluation.sample import CEILING, RAW
+from weather_i2i_ros.evaluation.task import Task
+from weather_i2i_ros.images.frame import Array
+
+HELPS, HURTS, INCONCLUSIVE = "helps", "hurts", "inconclusive"
+RESAMPLES = 1000
+MIN_STRETCHES = 5
+STRETCHES = 20
+STRETCH_S = 2.0, 30.0  # The shortest and longest.
+
+
+def stretches(stamps: Sequence[float | None]) -> Array:
+    """A stretch's number for each frame. Neighbouring frames show the same things, so they count
+    as one piece of evidence; unrelated stills each count alone.
+    """
+    if None in stamps:
+        return np.arange(len(stamps))
+    elapsed = np.r_[0, np.diff(np.array(stamps, float)).clip(0).cumsum()]  # Time may go back.
+    return (elapsed // (np.clip(elapsed[-1] / STRETCHES, *STRETCH_S) + 1e-6)).astype(int)
+
+
+def judge(task: Task, methods: Sequence[str], stretch_of: Array) -> dict[str, Any]:
+    """Each method's figure, and its difference from raw with a 95% interval and a verdict."""
+    everything = np.ones(len(stretch_of))
+    scores = {method: task.score(method, everything) for method in (*methods, CEILING)}
+    results: dict[str, Any] = {method: {"score": s} for method, s in scores.items() if not math.isnan(s)}
+    used = np.unique(stretch_of[task.frames])
+    outcome = {"stretches": len(used), "methods": results}
+    if task.kind == "figure" or RAW not in results:
+        return outcome
+
+    compared = [method for method in results if method not in (RAW, CEILING)]
+    for method in compared:
+        results[method] |= {"difference": scores[method] - scores[RAW], "verdict": INCONCLUSIVE}
+    if len(used) < MIN_STRETCHES:
+        return outcome
+
+    rng, differences = np.random.default_rng(0), []
+    for _ in range(RESAMPLES):
+        weights = np.bincount(rng.choice(used, len(used)), minlength=stretch_of.max() + 1)[stretch_of].astype(float)
+        raw = task.score(RAW, weights)
+        differences.append([task.score(method, weights) - raw for method in compared])
+    # Plain percentiles are too narrow on few stretches; this is the expanded percentile interval.
+    count = len(used)
+    tail = stats.norm.cdf(-math.sqrt(count / (count - 1)) * stats.t.ppf(0.975, count - 1))
+    for method, drawn in zip(compared, np.array(differences).T, strict=True):
+        low, high = np.nanquantile(drawn, [tail, 1 - tail]).tolist()
+        worst, best = (low, high) if task.higher_is_better else (-high, -low)
+        results[method]["interval"] = [low, high]
+        if best < -task.tolerance - 1e-9:
+            results[method]["verdict"] = HURTS
+        elif worst > 1e-9 and task.kind == "benefit":
+            results[method]["verdict"] = HELPS
+    return outcome

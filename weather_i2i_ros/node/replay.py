@@ -1,0 +1,96 @@
+"""The `replay_bag` executable: plays a bag's cameras at their recorded pace.
+
+Unlike `ros2 bag play`, it takes ROS 1 bags and cut ones, and waits for the node to subscribe.
+"""
+
+import argparse
+import os
+import sys
+import threading
+import time
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from weather_i2i_ros.errors import WeatherError
+from weather_i2i_ros.images import messages
+from weather_i2i_ros.node.main import stop_on_signals
+from weather_i2i_ros.node.ros_types import ROS_TYPES
+from weather_i2i_ros.node.transport import profile_settings
+from weather_i2i_ros.recordings.bags.bag import Bag
+from weather_i2i_ros.recordings.bags.camera import require_cameras
+from weather_i2i_ros.recordings.bags.survey import Survey, survey
+from weather_i2i_ros.recordings.paths import is_bag
+
+LOOK_AHEAD_NS = 10 * 10**9
+
+
+def _opening(path: Path) -> tuple[Bag, Survey]:
+    """What the bag holds in the ten seconds from its first frame. A large one is not read through."""
+    if not is_bag(path):
+        raise WeatherError(f"{path} is not a bag")
+    bag = Bag(path)
+    start = next((record.time_ns for record in bag.records() if record.topic.msgtype in messages.IMAGES), 1 << 62)
+    return bag, survey(takewhile(lambda record: record.time_ns < start + LOOK_AHEAD_NS, bag.records()))
+
+
+def cameras_in(path: Path) -> list[str]:
+    return [camera.topic.name for camera in require_cameras(*_opening(path), [])[0]]
+
+
+def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
+    bag, found = _opening(path)
+    publishers: dict[str, Any] = {}
+
+    def publisher(name: str, msgtype: str) -> Any:
+        if name not in publishers:
+            publishers[name] = node.create_publisher(ROS_TYPES[msgtype], name, 5)
+        return publishers[name]
+
+    cameras = [publisher(*camera.topic[:2]) for camera in found.cameras.values()]
+    for name in found.first_info:
+        publisher(name, messages.CAMERA_INFO)
+    node.get_logger().info("waiting until something listens to a camera's outputs")
+    while not any(camera.get_subscription_count() for camera in cameras) and not stop.wait(0.1):
+        pass
+    stop.wait(0.5)  # For the other subscriptions to match.
+    while not stop.is_set():
+        offset = None
+        for record in bag.records():
+            if record.topic.msgtype in (*messages.IMAGES, messages.CAMERA_INFO):
+                offset = time.monotonic() - record.time_ns / 1e9 if offset is None else offset
+                if stop.wait(offset + record.time_ns / 1e9 - time.monotonic()):
+                    return
+                publisher(*record.topic[:2]).publish(bytes(record.data))
+        for loss in bag.losses:
+            node.get_logger().warning(loss)
+        if stop.wait(0.1 if loop else 1.0) or not loop:  # The last frames are still on their way.
+            return
+
+
+def main() -> int:
+    stop = stop_on_signals()
+    parser = argparse.ArgumentParser("replay_bag", description=__doc__)
+    parser.add_argument("bag", type=Path)
+    parser.add_argument("--loop", action="store_true")
+    arguments = parser.parse_args(remove_ros_args()[1:])
+    os.environ.update(profile_settings(os.environ))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("replay_bag")
+    try:
+        _play(node, arguments.bag, arguments.loop, stop)
+    except WeatherError as error:
+        node.get_logger().fatal(str(error))
+        return 1
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

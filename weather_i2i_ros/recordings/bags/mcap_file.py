@@ -1,0 +1,114 @@
+"""One MCAP file. The `mcap` package parses its records; walking them here salvages a cut chunk."""
+
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import McapError
+from mcap.opcode import Opcode
+from mcap.reader import SeekingReader
+from mcap.records import Channel, Schema
+
+from weather_i2i_ros.recordings.bags.records import MAX_RECORD_BYTES, Record, Report, Topic
+from weather_i2i_ros.recordings.bags.unpack import DAMAGE, decompress, read_up_to, zstd_reader
+
+_MAGIC = b"\x89MCAP0\r\n"
+_FRAME = struct.Struct("<BQ")  # Opcode and length.
+_CHUNK = struct.Struct("<QQQII")  # Start, end, unpacked size, CRC and the codec name's length.
+_MESSAGE = struct.Struct("<HIQQ")  # Channel, sequence, log time and publish time.
+_DAMAGE = (*DAMAGE, struct.error, McapError)
+
+
+def read_mcap(path: Path, report: Report) -> Iterator[Topic | Record]:
+    parser = _Parser(report)
+    with path.open("rb") as file:
+        if path.suffix == ".mcap":
+            yield from parser.from_summary(file)
+            file.seek(0)
+        stream = file if path.suffix == ".mcap" else zstd_reader(file)
+        try:
+            if stream.read(len(_MAGIC)) != _MAGIC:
+                raise ValueError("it does not start as an MCAP file")
+            while True:
+                opcode, length = _FRAME.unpack(read_up_to(stream, _FRAME.size))
+                if opcode in (Opcode.DATA_END, Opcode.FOOTER):
+                    break
+                body = memoryview(read_up_to(stream, length))
+                whole = opcode and len(body) == length
+                if opcode == Opcode.CHUNK:
+                    yield from parser.chunk(body, bool(whole))
+                elif whole:
+                    yield from parser.record(opcode, body)
+                if not whole:
+                    raise EOFError
+        except (EOFError, struct.error):
+            report("it is cut short")
+        except _DAMAGE as error:
+            report(f"the rest cannot be read: {error}")
+    if parser.orphans:
+        report(f"{parser.orphans} messages belong to a topic whose description was lost")
+
+
+class _Parser:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._schemas: dict[int, Schema] = {}
+        self._topics: dict[int, Topic] = {}
+        self.orphans = 0
+
+    def from_summary(self, file: Any) -> Iterator[Topic]:
+        """A whole file lists its topics at the end too, which outlives a damaged first chunk."""
+        summary = None
+        with suppress(*_DAMAGE, OverflowError, MemoryError):
+            summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
+        if summary:
+            self._schemas |= summary.schemas
+            yield from map(self._topic, summary.channels.values())
+
+    def chunk(self, body: memoryview, whole: bool) -> Iterator[Topic | Record]:
+        start, end, size, crc, name_length = _CHUNK.unpack_from(body)
+        name_end = _CHUNK.size + name_length
+        try:
+            data = memoryview(decompress(body[name_end + 8 :], str(body[_CHUNK.size : name_end], "ascii")))
+            if whole and (len(data) != size or crc not in (0, zlib.crc32(data))):
+                raise ValueError("its checksum is wrong")
+            while len(data) >= _FRAME.size:
+                opcode, length = _FRAME.unpack_from(data)
+                if not opcode or len(data) < _FRAME.size + length:
+                    raise ValueError("a record runs past its end")
+                yield from self.record(opcode, data[_FRAME.size : _FRAME.size + length])
+                data = data[_FRAME.size + length :]
+        except _DAMAGE as error:
+            if whole:
+                self._report(f"the chunk from {start / 1e9:.3f} s to {end / 1e9:.3f} s is damaged: {error}")
+
+    def record(self, opcode: int, body: memoryview) -> Iterator[Topic | Record]:
+        if opcode == Opcode.MESSAGE:
+            channel, _, time_ns, _ = _MESSAGE.unpack_from(body)
+            if channel in self._topics:
+                yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :])
+            else:
+                self.orphans += 1
+        elif opcode == Opcode.SCHEMA:
+            schema = Schema.read(ReadDataStream(io.BytesIO(body)))
+            self._schemas[schema.id] = schema
+        elif opcode == Opcode.CHANNEL:
+            yield self._topic(Channel.read(ReadDataStream(io.BytesIO(body))))
+
+    def _topic(self, channel: Channel) -> Topic:
+        schema = self._schemas.get(channel.schema_id) or Schema(0, b"", "", "")
+        self._topics[channel.id] = Topic(
+            channel.topic,
+            schema.name,
+            channel.metadata.get("offered_qos_profiles", ""),
+            schema.data.decode(errors="replace") if schema.encoding in ("ros2msg", "ros2idl") else "",
+            schema.encoding,
+            channel.metadata.get("topic_type_hash", ""),
+            channel.message_encoding,
+        )
+        return self._topics[channel.id]

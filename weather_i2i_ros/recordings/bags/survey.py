@@ -1,0 +1,138 @@
+"""One pass over a bag: its cameras, their rates and gaps, and its size."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from weather_i2i_ros.camera.topics import CameraTopics, distinct_cameras, is_output
+from weather_i2i_ros.errors import FrameError, RecordingError
+from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.raw import BitDepth
+from weather_i2i_ros.recordings.bags.records import Record, Topic
+from weather_i2i_ros.settings import suggestion
+
+GAP = 2.5  # A gap is this many usual intervals.
+_STEP = 1.02  # Intervals are counted in bins this far apart, so that memory does not grow with the bag.
+
+
+@dataclass
+class CameraSurvey:
+    topic: Topic
+    frames: int = 0
+    size_bytes: int = 0
+    pixels: int = 0
+    """In all frames, taking each to be as large as the last one that was decoded."""
+    forms: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Each encoding and size that decodes, with its shape."""
+    refusal: str = "it has no frames"
+    backwards: int = 0
+    intervals: Counter[int] = field(default_factory=Counter)
+    longest: list[tuple[float, float]] = field(default_factory=list)
+    """The longest intervals, and when each began."""
+    _last: tuple[float | None, int] = None, 0
+
+    def add(self, record: Record) -> None:
+        self.frames += 1
+        self.size_bytes += len(record.data)
+        before, pixels = self._last
+        seconds = record.time_ns / 1e9
+        try:
+            message = messages.deserialise(record.data, record.topic.msgtype)
+            seconds = moment(message, record)
+            raw = record.topic.msgtype == messages.IMAGE
+            form = f"{message.encoding} {message.width}×{message.height}" if raw else message.format or "compressed"
+            if form not in self.forms:
+                self.forms[form] = messages.decode(message, BitDepth()).shape
+            pixels = math.prod(self.forms[form])
+        except FrameError as error:
+            self.refusal = str(error)
+        self.pixels += pixels
+        self._last = seconds, pixels
+        if before is not None and seconds > before:
+            self.intervals[round(math.log(seconds - before, _STEP))] += 1
+            (heapq.heappush if len(self.longest) < 3 else heapq.heappushpop)(self.longest, (seconds - before, before))
+        elif before is not None:
+            self.backwards += 1
+
+    @property
+    def interval(self) -> float | None:
+        """The median time between frames, to within 1%."""
+        seen = 0
+        for step, count in sorted(self.intervals.items()):
+            if (seen := seen + count) * 2 >= self.intervals.total():
+                return _STEP**step
+        return None
+
+    @property
+    def gaps(self) -> int:
+        usual = self.interval or 0.0
+        return sum(count for step, count in self.intervals.items() if _STEP**step > GAP * usual)
+
+
+@dataclass
+class Survey:
+    cameras: dict[str, CameraSurvey] = field(default_factory=dict)
+    first_info: dict[str, Any] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    size_bytes: int = 0
+    start: float = math.inf
+    end: float = -math.inf
+
+    def choose(self, names: Sequence[str] = ()) -> tuple[list[CameraSurvey], list[str]]:
+        """The cameras to use, and why each other image topic is not. One topic serves each namespace."""
+        if names:
+            chosen = [self._named(name) for name in names]
+            distinct_cameras(camera.topic.name for camera in chosen)
+            return chosen, []
+        best: dict[str, CameraSurvey] = {}
+        passed_over = []
+        for camera in sorted(self.cameras.values(), key=_preference):
+            name = camera.topic.name
+            if not camera.forms or is_output(name):
+                passed_over.append(f"{name}: {'it is an output of this package' if camera.forms else camera.refusal}")
+            elif (other := best.setdefault(CameraTopics(name).namespace, camera)) is not camera:
+                passed_over.append(f"{name}: {other.topic.name} stands for this camera; --camera chooses")
+        return sorted(best.values(), key=lambda camera: camera.topic.name), passed_over
+
+    def _named(self, name: str) -> CameraSurvey:
+        camera = self.cameras.get(name) or self.cameras.get(f"/{name}")
+        if camera is None:
+            hint = f"; {suggestion(name, self.cameras)}" if self.cameras else ""
+            raise RecordingError(f"the bag has no image topic {name!r}{hint}")
+        if not camera.forms:
+            raise RecordingError(f"no frame of {name} can be read: {camera.refusal}")
+        return camera
+
+
+def _preference(camera: CameraSurvey) -> tuple[bool, int, bool, str]:
+    """Colour, then the fullest, then uncompressed."""
+    grey = all(form.startswith("mono") for form in camera.forms)
+    return grey, -round(math.log(camera.frames, 1.5)), camera.topic.msgtype != messages.IMAGE, camera.topic.name
+
+
+def moment(message: Any, record: Record) -> float:
+    """When a message was measured, in seconds: its stamp, unless that is unset or on another clock."""
+    stamp = messages.stamp_ns(message)
+    return (stamp if stamp and abs(stamp - record.time_ns) < 2e9 else record.time_ns) / 1e9
+
+
+def survey(records: Iterable[Record]) -> Survey:
+    result = Survey()
+    for record in records:
+        topic = record.topic
+        result.counts[topic.name] += 1
+        result.size_bytes += len(record.data)
+        result.start, result.end = min(result.start, record.time_ns / 1e9), max(result.end, record.time_ns / 1e9)
+        if topic.msgtype in messages.IMAGES:
+            if topic.name not in result.cameras:
+                result.cameras[topic.name] = CameraSurvey(topic)
+            result.cameras[topic.name].add(record)
+        elif topic.msgtype == messages.CAMERA_INFO and topic.name not in result.first_info:
+            try:
+                result.first_info[topic.name] = messages.deserialise(bytes(record.data), topic.msgtype)
+            except FrameError:
+                continue
+    return result

@@ -1,0 +1,86 @@
+"""What `inspect` prints."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from weather_i2i_ros.camera.topics import CameraTopics
+from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.recordings.bags.bag import Bag
+from weather_i2i_ros.recordings.bags.poses import read_tracks
+from weather_i2i_ros.recordings.bags.survey import GAP, CameraSurvey, Survey, survey
+from weather_i2i_ros.recordings.paths import bag_storage
+from weather_i2i_ros.recordings.rewrite import require_frames
+from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.track import Track
+
+
+def describe_bag(path: Path) -> Iterator[str]:
+    bag = Bag(path)
+    found = survey(bag.records())
+    if not found.counts and bag.losses:
+        raise RecordingError("\n  ".join([f"nothing in {path} can be read", *bag.losses]))
+    storage = ", ".join(sorted({str(bag_storage(file)) for file in bag.files}))
+    yield (
+        f"{path}: {storage}, {len(bag.files)} file(s), {max(0, found.end - found.start):.1f} s, "
+        f"{found.counts.total():,} messages on {len(bag.topics)} topics"
+    )
+    yield from (f"lost    {loss}" for loss in bag.losses)
+    chosen, passed_over = found.choose()
+    for camera in chosen:
+        yield from _camera(camera, found)
+    yield from (f"unused  {text}" for text in passed_over)
+    if not chosen:
+        yield "camera  none"
+    tracks = read_tracks(bag.records())
+    for track in tracks:
+        yield from _track(track)
+    if not tracks:
+        yield "GPS     none: no NavSatFix or Odometry topic"
+
+
+def _camera(camera: CameraSurvey, found: Survey) -> Iterator[str]:
+    rate = f" at {1 / camera.interval:.3g} Hz" if camera.interval else ""
+    yield f"camera  {camera.topic.name}: {camera.frames:,} frame(s){rate}"
+    for form, (height, width) in camera.forms.items():
+        yield f"          {form}" + ("" if "×" in form else f", {width}×{height}")
+    if camera.refusal != CameraSurvey.refusal:
+        yield f"          some frames cannot be read: {camera.refusal}"
+    longest = [
+        f"{length:.2f} s at {start - found.start:.1f} s"
+        for length, start in sorted(camera.longest, reverse=True)
+        if length > GAP * (camera.interval or 0)
+    ]
+    yield f"          {camera.gaps} gap(s)" + (f", the longest {', '.join(longest)}" if longest else "")
+    if camera.backwards:
+        yield f"          {camera.backwards} stamp(s) repeat or go back"
+    info = CameraTopics(camera.topic.name).info
+    yield f"          {found.counts[info]:,} message(s) on {info}"
+
+
+def _track(track: Track) -> Iterator[str]:
+    label, total = "GPS" if track.geographic else "odom", len(track.times) + track.rejected.total()
+    yield f"{label:8}{track.source}: {len(track.times):,} of {total:,} positions usable"
+    if len(track.times) > 1:
+        gaps = np.diff(track.times)
+        covered = gaps[track.joined].sum() / gaps.sum()
+        yield (
+            f"          {1 / np.median(gaps):.3g} Hz, {track.length_m:,.0f} m driven, {covered:.0%} of the time "
+            f"covered, longest gap {gaps.max():.1f} s"
+        )
+    yield from (f"          {count:,} rejected: {reason}" for reason, count in track.rejected.most_common())
+
+
+def describe_pictures(recording: Recording) -> Iterator[str]:
+    sizes: Counter[tuple[int, int]] = Counter()
+    stamps = []
+    for shot in recording.shots():
+        sizes[shot.frame.shape] += 1
+        stamps += [] if shot.stamp is None else [shot.stamp]
+    require_frames(sizes.total(), recording.path, recording.skipped)
+    yield f"{recording.path}: {sizes.total():,} frame(s) in {len(sizes)} size(s)"
+    yield from (f"  {count:,} of {width}×{height}" for (height, width), count in sizes.most_common(5))
+    if len(stamps) > 1 and (usual := np.median(gaps := np.diff(stamps))) > 0:
+        yield f"  {1 / usual:.3g} Hz, {stamps[-1] - stamps[0]:.1f} s, {(gaps > GAP * usual).sum()} gap(s)"
