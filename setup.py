@@ -51,6 +51,7 @@ setup(
         (f"share/{PACKAGE}/config", glob("config/*")),
     ],
     install_requires=[
+        "apsw",
         "av>=14",
         "lz4",
         "mcap>=1.2",

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
@@ -14,9 +15,11 @@ pytest.importorskip("rclpy")
 
 from weather_i2i_ros.node.player import NODE_COMMAND, running
 
+from support import bags
 from support.pictures import contrast, difference
 from support.ros_peer import image_message, pixels
 
+REPLAY = "weather_i2i_ros.node.replay"
 ROOT = Path(__file__).parents[2]
 CAPTURE = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 BUILDING_FOREVER = """
@@ -93,3 +96,20 @@ def test_launch(workspace, peer, translator, fog, tmp_path, arguments):
             print(output := process.communicate(timeout=20)[0])
     assert difference(pixels(image), expected).mean() < 1
     assert "finished cleanly" in output
+
+
+@pytest.mark.parametrize("launched", [False, True])
+def test_a_bag_replays_into_the_live_node(request, peer, translator, fog, tmp_path, launched):
+    topic = f"{peer.namespace}/cam/image_raw"
+    bag = bags.write_ros1(tmp_path / "a b.bag", [bags.frame_entry(n, fog, topic) for n in range(5)])
+    commands = [[*NODE_COMMAND, "--ros-args", "-p", f"cameras:=[{topic}]"], [sys.executable, "-m", REPLAY, bag]]
+    if launched:
+        pytest.importorskip("launch_ros")
+        launch = "ros2", "launch", "weather_i2i_ros", "translate.launch.py", f"bag:={bag}", "loop:=true"
+        commands = [request.getfixturevalue("workspace")(*launch)]
+    images = peer.listen("cam/sunny/image")
+    with ExitStack() as stack:
+        for command in commands:
+            stack.enter_context(running(command))
+        peer.until(lambda: len(images) >= (7 if launched else 3))
+    assert difference(pixels(images[-1]), translator(fog)).mean() < 1

@@ -67,7 +67,7 @@ class Drive:
 
     def view(self, seconds: float) -> View:
         """The street in daylight."""
-        travelled = SPEED_M_S * seconds
+        travelled = SPEED_M_S * float(seconds)
         along = ((self._road_depth + travelled) * TEXELS_PER_M) % (len(self._road) - 1)
         road = cv2.remap(self._road, self._road_x, np.tile(along, self._shape[1]), cv2.INTER_LINEAR)
         view = View(

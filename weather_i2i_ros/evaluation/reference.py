@@ -1,6 +1,7 @@
 """A sunny drive: which of its frames is the twin of each judged frame."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
@@ -90,7 +91,14 @@ def is_aligned(rgb: Array, twin: Array) -> bool:
     if rgb.shape != twin.shape:
         return False
     greys = [cv2.cvtColor(at_width(image, 512), cv2.COLOR_RGB2GRAY).astype(np.float32) for image in (rgb, twin)]
-    if min(greys[0].shape) < 16:
+    height, width = (side // 2 for side in greys[0].shape)
+    if min(height, width) < 16:
         return False
-    shift, response = cv2.phaseCorrelate(greys[0], greys[1], cv2.createHanningWindow(greys[0].shape[::-1], cv2.CV_32F))
-    return bool(np.hypot(shift[0], shift[1]) <= ALIGNED_PIXELS and response > 0.2)
+    # By quarters: a step along the road moves the edges outwards and leaves the whole frame's shift at 0.
+    window, still = cv2.createHanningWindow((width, height), cv2.CV_32F), []
+    for top, left in product((0, height), (0, width)):
+        ours, theirs = (grey[top : top + height, left : left + width].copy() for grey in greys)
+        shift, response = cv2.phaseCorrelate(ours, theirs, window)
+        if response > 0.2:
+            still.append(np.hypot(shift[0], shift[1]) <= ALIGNED_PIXELS)
+    return len(still) >= 2 and all(still)

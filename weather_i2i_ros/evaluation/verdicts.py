@@ -25,7 +25,7 @@ def stretches(stamps: Sequence[float | None]) -> Array:
     if None in stamps:
         return np.arange(len(stamps))
     elapsed = np.r_[0, np.diff(np.array(stamps, float)).clip(0).cumsum()]  # Time may go back.
-    return (elapsed // (np.clip(elapsed[-1] / STRETCHES, *STRETCH_S) + 1e-6)).astype(int)
+    return ((elapsed + 1e-3) // np.clip((elapsed[-1] + 0.01) / STRETCHES, *STRETCH_S)).astype(int)
 
 
 def judge(task: Task, methods: Sequence[str], stretch_of: Array) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class Curve:
     def average_precision(self, weights: Array) -> float:
         """Over all points of the curve, with each frame counted `weights` times."""
         recall, precision = self.ranked(weights)
-        return float(100 * recall @ precision)
+        return round(float(100 * recall @ precision), 9)
 
 
 class Detection:

@@ -1,12 +1,13 @@
 """One rosbag2 sqlite3 file, never opened for writing."""
 
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 
+import apsw
 import zstandard
 
 from weather_i2i_ros.recordings.bags.records import Record, Report, Topic
@@ -30,35 +31,61 @@ def read_sqlite(path: Path, report: Report) -> Iterator[Topic | Record]:
             if pending:
                 shutil.copyfile(log, f"{copy}-wal")
             path = copy
-        address = path.resolve().as_uri() + ("" if pending else "?immutable=1")
-        database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
         try:
-            database.execute("PRAGMA writable_schema = ON")  # Lets a file shorter than its header says open.
+            database, torn = _open(path, writable=pending)
+            stack.enter_context(closing(database))
             topics = _topics(database)
-            torn = path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0] > 0
-        except (sqlite3.Error, KeyError, UnicodeError) as error:
+        except (apsw.Error, KeyError, UnicodeError) as error:
             report(f"it cannot be read as a rosbag2 database: {error}")
             return
         yield from topics.values()
-        # SQLite fills the rest of a torn page with zeros, so the last message to read cannot be trusted.
-        held = None
-        for record in _records(database, topics, report):
-            if held:
-                yield held
-            held = record
+        yield from _records(database, topics, report)
         if torn:
             report("it is cut short")
-        elif held:
-            yield held
 
 
-def _topics(database: sqlite3.Connection) -> dict[int, Topic]:
+class _WholePages(apsw.VFS):
+    """Hides a torn last page. SQLite would fill the rest of it with zeros, and give a frame that is wrong."""
+
+    NAME = "weather_i2i_whole_pages"
+
+    class File(apsw.VFSFile):
+        def xFileSize(self) -> int:
+            size = super().xFileSize()
+            return size - size % _page_size(self.xRead(18, 0))
+
+    def __init__(self) -> None:
+        super().__init__(self.NAME, "")
+
+    def xOpen(self, name: Any, flags: Any) -> apsw.VFSFile:
+        return self.File("", name, flags)
+
+
+_WHOLE_PAGES = _WholePages()
+
+
+def _page_size(header: bytes) -> int:
+    size = int.from_bytes(header[16:18], "big")
+    return 65536 if size == 1 else max(size, 512)
+
+
+def _open(path: Path, writable: bool) -> tuple[apsw.Connection, bool]:
+    with path.open("rb") as file:
+        torn = path.stat().st_size % _page_size(file.read(18)) > 0
+    flags = apsw.SQLITE_OPEN_URI | (apsw.SQLITE_OPEN_READWRITE if writable else apsw.SQLITE_OPEN_READONLY)
+    address = path.resolve().as_uri() + ("" if writable else "?immutable=1")
+    database = apsw.Connection(address, flags, _WHOLE_PAGES.NAME if torn and not writable else None)
+    database.execute("PRAGMA writable_schema = ON")  # Lets a file shorter than its header says open.
+    return database, torn
+
+
+def _topics(database: apsw.Connection) -> dict[int, Topic]:
     definitions = {}
-    with suppress(sqlite3.Error):  # Bags before Iron have none.
+    with suppress(apsw.Error):  # Bags before Iron have none.
         rows = database.execute("SELECT topic_type, encoded_message_definition, encoding FROM message_definitions")
         definitions = {msgtype: (str(text), str(form)) for msgtype, text, form in rows}
+    columns = [column[1] for column in database.execute("PRAGMA table_info(topics)")]
     cursor = database.execute("SELECT * FROM topics")
-    columns = [column[0] for column in cursor.description]
     return {
         int(row["id"]): Topic(
             row["name"],
@@ -73,7 +100,7 @@ def _topics(database: sqlite3.Connection) -> dict[int, Topic]:
     }
 
 
-def _records(database: sqlite3.Connection, topics: dict[int, Topic], report: Report) -> Iterator[Record]:
+def _records(database: apsw.Connection, topics: dict[int, Topic], report: Report) -> Iterator[Record]:
     """In the order they were written: the index by time is the first thing a cut breaks."""
     query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id LIMIT 1"
     wanted, failures, damaged = 0, 0, False
@@ -83,9 +110,11 @@ def _records(database: sqlite3.Connection, topics: dict[int, Topic], report: Rep
             if row is None:
                 break
             number, topic, time_ns, data = row
-            if number < wanted or topic not in topics or not isinstance(time_ns, int) or not isinstance(data, bytes):
-                raise sqlite3.DatabaseError
-        except (sqlite3.Error, MemoryError):
+            if not (isinstance(number, int) and isinstance(time_ns, int) and isinstance(data, bytes)):
+                raise apsw.CorruptError
+            if number < wanted or not isinstance(topic, int) or topic not in topics:
+                raise apsw.CorruptError
+        except (apsw.Error, MemoryError, UnicodeError):
             failures, damaged = failures + 1, True
             wanted += 1 << max(0, failures - _PATIENCE)
         else:
