@@ -4,10 +4,10 @@ BIN := .venv/bin
 # With a sourced ROS, use its rclpy and let the venv see the system packages it needs.
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
-DEMO_EXTRAS :=
+DEMO_EXTRAS := [occlusions]
 DEV_EXTRAS := [evaluate,train,dev]
 else
-DEMO_EXTRAS := [ros]
+DEMO_EXTRAS := [ros,occlusions]
 DEV_EXTRAS := [ros,evaluate,train,dev]
 endif
 
@@ -27,6 +27,8 @@ lint: .venv/dev-installed
 benchmark: .venv/dev-installed
 	$(BIN)/python benchmarks/translator.py
 	$(BIN)/python benchmarks/node.py
+	$(BIN)/python benchmarks/bags.py
+	$(BIN)/python benchmarks/occlusions.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv

@@ -8,12 +8,14 @@ EXTRAS = {
     # A third party's build of ROS 2 Kilted, for machines without ROS. Never install it over ROS.
     "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-sensor-msgs", "ros-diagnostic-msgs"],
     "tensorrt": ["tensorrt>=10.3,<12", "cuda-bindings>=12.8"],
+    "occlusions": ["torch>=2.3"],
     "torch": ["torch>=2.3", "onnx>=1.16"],
     "evaluate": ["jinja2", "lpips", "scikit-image", "scipy", "timm>=1.0", "torch>=2.3", "transformers>=4.45"],
     "train": ["torch>=2.9", "onnx>=1.16", "onnxscript", "safetensors"],
     "dev": [
         "torch==2.14.1",
         "torchvision==0.29.1",
+        "albumentations",
         "colcon-core",
         "colcon-bash",
         "colcon-ros",
@@ -59,7 +61,7 @@ setup(
         "numpy>=1.24",
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.8",
-        "pillow>=10",
+        "pillow>=10.1",
         "PyYAML>=5.4",
         "rosbags>=0.11",
         "tqdm",

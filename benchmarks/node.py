@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -17,16 +18,24 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--count", type=int, default=900, help="frames to send")
     options.add_argument("--command", type=shlex.split, default=NODE_COMMAND, help="such as a `ros2 launch` line")
+    options.add_argument("--height", type=int, default=1080, help="of a 16:9 frame")
+    options.add_argument("--occlusion", help="a kind to receive beside the normalised stream")
     arguments = options.parse_args()
     keep_freed_frames()
     print_machine()
-    frames = foggy_frames(arguments.frames, (1080, 1920), 150 if arguments.frames else 30)
+    frames = foggy_frames(
+        arguments.frames, (arguments.height, arguments.height * 16 // 9), 150 if arguments.frames else 30
+    )
     medians = {}
     with loopback_ros() as node:
-        player = Player(node, "/camera/image_raw", "/camera/sunny/image")
         relay = [sys.executable, str(Path(__file__).with_name("relay.py"))]
         for name, command in (("relay", relay), ("node", arguments.command)):
-            with running(command) as process:
+            kinds = ["sunny", *([arguments.occlusion] if arguments.occlusion and name == "node" else [])]
+            extra = ["--ros-args", "-p", f"occlusions:={kinds[1]}"] if kinds[1:] else []
+            with (
+                running(command + extra) as process,
+                closing(Player(node, "/camera/image_raw", *(f"/camera/{kind}/image" for kind in kinds))) as player,
+            ):
                 player.connect(frames[0], process)
                 latencies, rate = player.play(islice(cycle(frames), arguments.count), 30)
                 parent = psutil.Process(process.pid)

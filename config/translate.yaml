@@ -4,5 +4,11 @@
     cameras: [camera/image_raw]
     model: ""
     strength: 1.0
+    occlusions: ""  # Or a list, such as [raindrops, fog]. ROS cannot read an empty one.
+    severity: 3.0
+    seed: 0
+    occlusion_settings: ""
+    translate_occluded: false
+    depth_topics: ""
     backend: auto
     bit_depth: 0

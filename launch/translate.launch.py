@@ -18,7 +18,7 @@ def _value(text: str, default: Any) -> Any:
     if isinstance(default, str):
         return ParameterValue(text, value_type=str)
     if isinstance(default, list):  # As `a`, `a,b` or `[a, b]`.
-        items = [item.strip(" '\"") for item in text.strip("[] ").split(",")]
+        items = [item or "" for item in yaml.load(text if text.startswith("[") else f"[{text}]", yaml.BaseLoader)]
         return ParameterValue(items, value_type=list[str]) if any(items) else ""
     return yaml.safe_load(text)
 

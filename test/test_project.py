@@ -27,7 +27,9 @@ def test_there_is_one_version():
 
 def test_the_parameter_file_and_table_match_the_node():
     shipped = yaml.safe_load((ROOT / "config/translate.yaml").read_text())["/**/translate_node"]["ros__parameters"]
-    assert shipped == {name: parameter.default for name, parameter in PARAMETERS.items()}
+    assert shipped == {
+        name: "" if parameter.default == [] else parameter.default for name, parameter in PARAMETERS.items()
+    }
     manual = (ROOT / "docs/node.md").read_text()
     for name, parameter in PARAMETERS.items():
         assert re.search(rf"\| `{name}` \|.*\| {'yes' if parameter.live else 'no'} \|", manual), name

@@ -7,8 +7,9 @@ from weather_i2i_ros.errors import WeatherError
 
 if TYPE_CHECKING:
     from weather_i2i_ros.inference.translator import Translator
+    from weather_i2i_ros.occlusions.occlusion import Occlusion
 
-__all__ = ["Translator", "WeatherError"]
+__all__ = ["Occlusion", "Translator", "WeatherError"]
 __version__ = "0.1.0"
 
 # Both libraries report usage unless told otherwise before they are imported.
@@ -17,9 +18,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:
-    # Deferred so that `--help` and the launch file do not wait for OpenCV and ONNX Runtime.
+    # Deferred so that `--help` and the launch file do not wait for OpenCV, ONNX Runtime or PyTorch.
     if name == "Translator":
         from weather_i2i_ros.inference.translator import Translator
 
         return Translator
+    if name == "Occlusion":
+        from weather_i2i_ros.occlusions.occlusion import Occlusion
+
+        return Occlusion
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,9 @@
-"""YAML into dataclasses that check themselves: model cards and training configs."""
+"""YAML into dataclasses that check themselves: model cards, training configs and occlusion parameters."""
 
 import dataclasses
 import difflib
 import math
+import numbers
 import typing
 from collections.abc import Iterable
 from pathlib import Path
@@ -59,28 +60,35 @@ def require(condition: bool, message: str) -> None:
         raise SettingError(message)
 
 
+def checked_number(value: Any, name: str, most: float) -> float:
+    number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    require(number and 0 <= value <= most, f"{name} must be a number from 0 to {most}, got {value!r}")
+    return float(value)
+
+
 def build(cls: type[T], values: Any, where: str = "") -> T:
     """An instance of the dataclass `cls`, refusing unknown keys, missing keys and wrong types."""
     require(isinstance(values, dict), f"{where.rstrip('.')} must hold `key: value` lines")
-    types = typing.get_type_hints(cls)
+    hints = typing.get_type_hints(cls)
+    types = {field.name: hints[field.name] for field in dataclasses.fields(typing.cast(Any, cls))}
     for key in values:
         require(key in types, f"unknown key '{where}{key}'; {suggestion(str(key), types)}")
     for field in dataclasses.fields(typing.cast(Any, cls)):
         optional = field.default is not field.default_factory  # Both are MISSING when required.
         require(optional or field.name in values, f"the key '{where}{field.name}' is missing")
-    return cls(**{key: _convert(types[key], value, where + key) for key, value in values.items()})
+    return cls(**{key: convert(types[key], value, where + key) for key, value in values.items()})
 
 
-def _convert(kind: Any, value: Any, where: str) -> Any:
+def convert(kind: Any, value: Any, where: str) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return build(kind, value, f"{where}.")
     if type(None) in arguments:
-        return None if value is None else _convert(arguments[0], value, where)
+        return None if value is None else convert(arguments[0], value, where)
     if origin is list and isinstance(value, list):
-        return [_convert(arguments[0], item, where) for item in value]
+        return [convert(arguments[0], item, where) for item in value]
     if origin is dict and isinstance(value, dict):
-        return {key: _convert(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
+        return {key: convert(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
     if kind is float and type(value) in (int, float, str):
         try:
             if math.isfinite(number := float(value)):  # PyYAML reads 1e-3 as text.

@@ -50,5 +50,5 @@ def test_demo(tmp_path, fog, own_frames):
     subprocess.run([*PROGRAM, "demo", *source, "--seconds", "1", "--out", tmp_path / "out"], check=True, timeout=120)
     assert Video(tmp_path / "out/demo.mp4").length == 30
     sheet = load(tmp_path / "out/demo.png")
-    foggy = sheet[len(sheet) // 3 + 40 :][: PANEL[0] - 40]
+    foggy = sheet[40 : PANEL[0]]
     assert contrast(foggy[:, PANEL[1] : 2 * PANEL[1]]) > 1.3 * contrast(foggy[:, : PANEL[1]])

@@ -15,7 +15,7 @@ from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.recordings.paths import open_recording
 
 from support import bags, toy_models
-from support.pictures import save
+from support.pictures import load, save
 from support.toy_models import bright_or_dark, find_blocks, labelled_blocks
 
 TOY_DETECTOR = f"{toy_models.__file__}:find_blocks"
@@ -188,13 +188,30 @@ def test_gamma_hurts_detr_on_real_night_frames(data, tmp_path, translator):
     assert found["gamma"] < found["raw"]
 
 
+def test_the_sweep_finds_the_breaking_point_and_its_frames_can_be_made_again(tmp_path, translator):
+    frames, labels = labelled_blocks(tmp_path, 6)
+    sweep = run(frames, translator, labels=labels, sweep=["fog", "dirt"], seed=5)["sweep"]
+    fog = sweep["tasks"]["detection"]["kinds"]["fog"]
+    kept, severity = fog["raw"]["kept"], fog["raw"]["breaks_at"]
+    assert kept[0] == 1
+    assert kept[severity] < 0.8 <= min(kept[:severity])
+    assert fog["model"]["scores"] != fog["raw"]["scores"]
+
+    example = next(example for example in sweep["examples"] if example["kind"] == "dirt")
+    words = [frames, tmp_path / "again", "--kind", "dirt", "--severity", example["severity"], "--seed", example["seed"]]
+    assert main(["occlude", *map(str, words)]) == 0
+    found = find_blocks(load(tmp_path / "again" / example["name"]).copy())
+    sure = [box for box, score in zip(found["boxes"], found["scores"], strict=True) if score >= 0.7]
+    assert sorted(entry["box"] for entry in example["boxes"]["after"]) == sorted(sure)
+
+
 def test_the_page_in_a_browser(tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     hostile = "<img src=x onerror=document.title=1>&amp;{}.png"
     frames, labels = labelled_blocks(tmp_path, name=hostile)
-    words = ["evaluate", frames, "--labels", labels, "--detector", TOY_DETECTOR, "--out", tmp_path / "out"]
+    words = ["evaluate", frames, "--labels", labels, "--detector", TOY_DETECTOR, "--sweep", "--out", tmp_path / "out"]
     assert main(list(map(str, words))) == 0
     with playwright.sync_playwright() as driver:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
@@ -204,6 +221,7 @@ def test_the_page_in_a_browser(tmp_path):
         page.goto((tmp_path / "out/report.html").as_uri())
         assert page.locator("h2").first.inner_text() == "Verdicts"
         assert hostile.partition("{")[0] in page.locator("figcaption").first.inner_text()
+        assert page.locator("table.sweep tr").count() == 9
         assert page.locator(".plot polyline").count() >= 4
         assert page.evaluate("[...document.images].every(image => image.naturalWidth == 200)")
         picture = page.locator(".compare").first

@@ -95,8 +95,8 @@ def test_the_newest_frame_wins_no_camera_starves_and_drops_are_counted(start, pe
     peer.spin(0.3)
     before = {key: float(value) for key, value in values(peer.diagnosis("")).items() if key != "calibration"}
 
-    busy, release, run = threading.Event(), threading.Event(), node.translator.run
-    monkeypatch.setattr(node.translator, "run", lambda *args: (busy.set(), release.wait(), run(*args))[-1])
+    busy, release, run = threading.Event(), threading.Event(), node.setup.translator.run
+    monkeypatch.setattr(node.setup.translator, "run", lambda *args: (busy.set(), release.wait(), run(*args))[-1])
     a_out.clear(), b_out.clear()
     a.publish(image_message(fog, 1))
     peer.until(busy.is_set)
@@ -115,7 +115,7 @@ def test_a_failing_back_end_sends_the_raw_frame_flagged_and_recovers(start, peer
     node = start()
     camera, images, status = peer.camera(), peer.listen(), statuses(peer)
     with monkeypatch.context() as patch:
-        patch.setattr(node.translator, "run", lambda *_: 1 / 0)
+        patch.setattr(node.setup.translator, "run", lambda *_: 1 / 0)
         image, report = peer.exchange(camera, image_message(fog), images, status)
         peer.diagnosis("frames are raw: inference failed", lambda: camera.publish(image_message(fog)))
     assert np.array_equal(pixels(image), fog)

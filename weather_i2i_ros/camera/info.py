@@ -15,6 +15,14 @@ def describes(info: Any, shape: tuple[int, int]) -> bool:
     return shape in ((height, width), (info.height, info.width))
 
 
+def lens_of(info: Any | None, shape: tuple[int, int]) -> tuple[float, float] | None:
+    """The horizon and focal length in frame heights, for a level camera; None if uncalibrated."""
+    if info is None or not describes(info, shape) or not (info.k[4] > 0 and np.isfinite(info.k).all()):
+        return None
+    height = info.roi.height or info.height
+    return float(info.k[5] - info.roi.y_offset) / height, float(info.k[4]) / height
+
+
 def matching_info(info: Any | None, header: Any, shape: tuple[int, int]) -> Any:
     """The driver's calibration under the frame's header: translation moves no pixel.
 

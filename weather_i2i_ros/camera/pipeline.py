@@ -1,18 +1,23 @@
 """One camera's image message in, that frame's output messages out."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, NamedTuple
 
-from weather_i2i_ros.camera.info import describes, matching_info
+from weather_i2i_ros.camera.depth import RecentDepth
+from weather_i2i_ros.camera.info import describes, lens_of, matching_info
+from weather_i2i_ros.camera.setup import Setup
 from weather_i2i_ros.camera.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS, CameraTopics
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
-from weather_i2i_ros.inference.translator import Translator
+from weather_i2i_ros.inference.translator import Stream, Translator
 
 # Says why a translator cannot take a frame size yet, or None if it can.
 Hold = Callable[[Translator, tuple[int, int]], "Status | None"]
+Emit = Callable[[str, Any], None]
+Later = dict[str, Callable[[], None]]
 
 
 class Status(NamedTuple):
@@ -24,45 +29,81 @@ class Status(NamedTuple):
     backend: str = ""
 
 
+class _Job(NamedTuple):
+    frame: Frame
+    header: Any
+    stamp_ns: int
+    info: Any | None
+    setup: Setup
+    wanted: Collection[str]
+    emit: Emit
+
+    def offer(self, name: str, make: Callable[[], Any]) -> None:
+        if name in self.wanted:
+            self.emit(name, make())
+
+    def matching_info(self) -> Any:
+        return matching_info(self.info, self.header, self.frame.shape)
+
+
 class Pipeline:
     def __init__(self, topics: CameraTopics, bit_depth: int = 0, hold: Hold | None = None) -> None:
         self.topics = topics
         self.info: Any | None = None
         """The driver's latest CameraInfo."""
+        self.depth = RecentDepth()
         self.calibration = "unknown"
-        self._depth, self._hold = BitDepth(bit_depth), hold
-        self._stream: Any = None
+        self._bits, self._hold = BitDepth(bit_depth), hold
+        self._streams: dict[str, Stream] = {}
 
-    def process(
-        self, message: Any, translator: Translator, wanted: Collection[str], emit: Callable[[str, Any], None]
-    ) -> Status:
-        """Call `emit(output, message)` for each of the `wanted` outputs, and do no work for others."""
+    def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, Later]:
+        """Call `emit(output, message)` for each of the `wanted` outputs, and do no work for others.
+
+        The normalised stream is done now. Each occlusion comes back as a job, for when there is time.
+        """
         try:
-            frame = messages.decode(message, self._depth)
+            frame = messages.decode(message, self._bits)
         except FrameError as error:
             status = Status("dropped", messages.ERROR, str(error))
-        else:
-            info = self.info
-            fits = info is not None and describes(info, frame.shape)
-            self.calibration = "ok" if fits else "none" if info is None else "for another size"
-            status = Status("unchanged", reason="nobody listens to the image")
-            if SUNNY_IMAGE in wanted or SUNNY_STATUS in wanted:
-                frame, status = self._translate(frame, translator, messages.stamp_ns(message) / 1e9)
-            if SUNNY_IMAGE in wanted:
-                emit(SUNNY_IMAGE, messages.image(message.header, frame))
-            if SUNNY_INFO in wanted:
-                emit(SUNNY_INFO, matching_info(info, message.header, frame.shape))
-        if SUNNY_STATUS in wanted:
-            emit(SUNNY_STATUS, self._status_message(message.header, status, translator))
+            if SUNNY_STATUS in wanted:
+                emit(SUNNY_STATUS, self._status_message(message.header, status, setup.translator))
+            return status, {}
+        info = self.info
+        fits = info is not None and describes(info, frame.shape)
+        self.calibration = "ok" if fits else "none" if info is None else "for another size"
+        job = _Job(frame, message.header, messages.stamp_ns(message), info, setup, wanted, emit)
+        kinds = (kind for kind in setup.occlusions if any(name.startswith(f"{kind}/") for name in wanted))
+        return self._sunny(job, frame, ""), {kind: partial(self._occlude, job, kind) for kind in kinds}
+
+    def _sunny(self, job: _Job, frame: Frame, prefix: str) -> Status:
+        status = Status("unchanged", reason="nobody listens to the image")
+        if prefix + SUNNY_IMAGE in job.wanted or prefix + SUNNY_STATUS in job.wanted:
+            frame, status = self._translate(frame, job.setup.translator, job.stamp_ns / 1e9, prefix)
+        job.offer(prefix + SUNNY_IMAGE, lambda: messages.image(job.header, frame))
+        job.offer(prefix + SUNNY_INFO, job.matching_info)
+        job.offer(prefix + SUNNY_STATUS, lambda: self._status_message(job.header, status, job.setup.translator))
         return status
 
-    def _translate(self, frame: Frame, translator: Translator, stamp: float) -> tuple[Frame, Status]:
+    def _occlude(self, job: _Job, kind: str) -> None:
+        result = job.setup.occlusions[kind].process(
+            job.frame,
+            job.stamp_ns / 1e9,
+            self.topics.namespace,
+            depth=self.depth.at(job.stamp_ns) if kind == "fog" else None,
+            lens=lens_of(job.info, job.frame.shape),
+        )
+        job.offer(f"{kind}/image", lambda: messages.image(job.header, result.frame))
+        job.offer(f"{kind}/mask", lambda: messages.mask(job.header, result.mask))
+        job.offer(f"{kind}/camera_info", job.matching_info)
+        self._sunny(job, result.frame, f"{kind}/")
+
+    def _translate(self, frame: Frame, translator: Translator, stamp: float, name: str) -> tuple[Frame, Status]:
         if self._hold and (held := self._hold(translator, frame.shape)):
             return frame, held
-        if self._stream is None or self._stream.translator is not translator:
-            self._stream = translator.stream()
+        if name not in self._streams or self._streams[name].translator is not translator:
+            self._streams[name] = translator.stream()
         try:
-            result = self._stream.process(frame, stamp)
+            result = self._streams[name].process(frame, stamp)
         except Exception as error:  # Whatever a runtime raises, perception still gets its frame.
             return frame, Status("raw", messages.ERROR, f"inference failed: {error}")
         amount = result.amount * translator.strength
@@ -77,7 +118,7 @@ class Pipeline:
             "model": translator.model.card.name,
             "backend": status.backend,
             "calibration": self.calibration,
-            "bit_depth": self._depth.bits or 8,
+            "bit_depth": self._bits.bits or 8,
         }
         text = f"{status.state}: {status.reason}" if status.reason else status.state
         entry = messages.diagnostic(self.topics.image, header.frame_id, status.level, text, values)

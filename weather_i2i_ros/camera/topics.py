@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from weather_i2i_ros.images.messages import CAMERA_INFO, DIAGNOSTICS, IMAGE
+from weather_i2i_ros.occlusions import KINDS
 from weather_i2i_ros.settings import require
 
 MAX_CAMERAS = 32
 
 SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS = "sunny/image", "sunny/camera_info", "sunny/status"
-OUTPUT_TYPES = {SUNNY_IMAGE: IMAGE, SUNNY_INFO: CAMERA_INFO, SUNNY_STATUS: DIAGNOSTICS}
+SUNNY_TYPES = {SUNNY_IMAGE: IMAGE, SUNNY_INFO: CAMERA_INFO, SUNNY_STATUS: DIAGNOSTICS}
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,14 @@ class CameraTopics:
         return f"{self.namespace}/{name}"
 
 
+def occlusion_types(kind: str) -> dict[str, str]:
+    return {f"{kind}/image": IMAGE, f"{kind}/camera_info": CAMERA_INFO, f"{kind}/mask": IMAGE}
+
+
 def is_output(topic: str) -> bool:
-    return topic.removesuffix("/compressed").endswith(tuple(f"/{name}" for name in OUTPUT_TYPES))
+    """Whether this is an image topic that the package adds beside a camera."""
+    names = (f"/{stream}/{name}" for stream in ("sunny", *KINDS) for name in ("image", "mask"))
+    return topic.removesuffix("/compressed").endswith(tuple(names))
 
 
 def distinct_cameras(image_topics: Iterable[str]) -> list[CameraTopics]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from weather_i2i_ros.cli import options
 from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.occlusions import KINDS
 
 VERDICT_STATUS = 3
 _MODEL_HELP = "FILE.onnx, FILE.py:FUNCTION, MODULE:FUNCTION or a Hugging Face name"
@@ -23,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     models.add_argument("--detector", metavar="M", help="or none (default: facebook/detr-resnet-50)")
     models.add_argument("--segmenter", metavar="M")
     models.add_argument("--depth-model", metavar="M")
+    sweep = parser.add_argument_group("breaking point")
+    sweep.add_argument(
+        "--sweep", nargs="*", choices=KINDS, metavar="KIND", help="occlusions to try (default: all four)"
+    )
+    sweep.add_argument("--sweep-frames", type=options.count, metavar="N", help="default: 40")
+    sweep.add_argument("--seed", type=int, metavar="N", help="default: 0")
     truth = parser.add_argument_group("truth")
     truth.add_argument("--labels", type=Path, metavar="COCO.json", help="boxes")
     truth.add_argument("--masks", type=Path, metavar="DIR", help="class-index images, named after the frames")
@@ -49,6 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
     given = {field.name: value for field in fields(Options) if (value := getattr(arguments, field.name)) is not None}
     if arguments.detector == "none":
         given["detector"] = None
+    if arguments.sweep == []:
+        given["sweep"] = KINDS
     recording = open_recording(arguments.source, arguments.sequence, arguments.camera)
     report = evaluate(recording, options.translator(arguments, recording), Options(**given))
     write_report(report, arguments.out)
@@ -72,5 +81,13 @@ def _print_verdicts(report: dict[str, Any]) -> None:
         if task["kind"] != "figure" or task["title"].startswith("Agreement"):
             cells = (f"{figure(results[m]['score']):>8}  {results[m].get('verdict', ''):12}" for m in methods)
             print(f"{plain(task['title']):38}{figure(results['raw']['score']):>7}{''.join(cells)}".rstrip())
+    for task in report["sweep"]["tasks"].values() if report["sweep"] else ():
+        for kind, curves in task["kinds"].items():
+            alone, translated = (curves[method]["breaks_at"] for method in ("raw", "model"))
+            print(
+                plain(f"{task['title']} under {kind}: breaks at severity {alone}; translated, {translated}").replace(
+                    "None", "none"
+                )
+            )
     for what, why in report["left_out"].items():
         print(plain(f"left out: {what}: {why}"))

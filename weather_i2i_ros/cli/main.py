@@ -16,6 +16,7 @@ VERBS = {
     "demo": "play a drive through the real node and write a side-by-side video",
     "translate": "turn a bag, a video, a folder or an image sunny",
     "evaluate": "say whether translation helps perception on a recording",
+    "occlude": "add raindrops, dirt, fog or a fence to a recording",
     "inspect": "show a recording's cameras, rates, gaps and GPS quality",
     "doctor": "check this machine and print the fixes",
     "build-engine": "build TensorRT engines ahead of time",
@@ -62,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        extra = "evaluate" if verb == "evaluate" else extra
+        extra = {"evaluate": "evaluate", "occlude": "occlusions"}.get(verb, extra)
         source = "source your ROS install or " if extra == "ros" else ""
         print(f"{PROGRAM}: {verb} needs {error.name}: {source}`pip install '.[{extra}]'`", file=sys.stderr)
     except (WeatherError, OSError) as error:

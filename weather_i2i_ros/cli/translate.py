@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from weather_i2i_ros.camera.topics import OUTPUT_TYPES
+    from weather_i2i_ros.camera.setup import Setup
     from weather_i2i_ros.cli.summary import print_written
     from weather_i2i_ros.recordings import paths
     from weather_i2i_ros.recordings.bags.rewrite import rewrite_bag
@@ -19,7 +19,8 @@ def run(arguments: argparse.Namespace) -> None:
     source, out = arguments.source, arguments.out
     if paths.is_bag(source):
         paths.check_bag_output(source, out, arguments.overwrite)
-        count, skipped = rewrite_bag(source, out, arguments.camera, options.translator(arguments), OUTPUT_TYPES)
+        setup = Setup(options.translator(arguments))
+        count, skipped = rewrite_bag(source, out, arguments.camera, setup, setup.outputs)
     else:
         recording = paths.open_pictures(source, arguments.sequence)
         paths.check_output(source, out, arguments.overwrite, folder=source.is_dir())

@@ -7,16 +7,20 @@ from weather_i2i_ros.images.frame import Array, Frame
 
 PANEL = 360, 640
 _BAR = 32
+ROW_HEIGHT = _BAR + PANEL[0]
+
+
+def fitted(frame: Frame) -> Frame:
+    scale = min(PANEL[0] / frame.shape[0], PANEL[1] / frame.shape[1])
+    height, width = (max(1, round(side * scale)) for side in frame.shape)
+    return Frame(cv2.resize(frame.pixels, (width, height)), frame.bgr)
 
 
 def panel(frame: Frame) -> Array:
-    """The frame as BGR, fitted inside a panel."""
-    scale = min(PANEL[0] / frame.shape[0], PANEL[1] / frame.shape[1])
-    height, width = (max(1, round(side * scale)) for side in frame.shape)
-    canvas = np.zeros((*PANEL, 3), np.uint8)
-    top, left = (PANEL[0] - height) // 2, (PANEL[1] - width) // 2
-    small = Frame(cv2.resize(frame.pixels, (width, height)), frame.bgr)
-    canvas[top : top + height, left : left + width] = small.to_bgr()
+    """The frame as BGR, in the middle of a panel."""
+    small, canvas = fitted(frame), np.zeros((*PANEL, 3), np.uint8)
+    top, left = ((whole - part) // 2 for whole, part in zip(PANEL, small.shape, strict=True))
+    canvas[top : top + small.shape[0], left : left + small.shape[1]] = small.to_bgr()
     return canvas
 
 
@@ -26,5 +30,6 @@ def captioned(picture: Array, caption: str) -> Array:
     return np.vstack([bar, picture])
 
 
-def row(panels: list[tuple[Array, str]]) -> Frame:
-    return Frame(np.hstack([captioned(*pair) for pair in panels]), bgr=True)
+def grid(panels: list[tuple[Array, str]], columns: int = 2) -> Frame:
+    tiles = [captioned(*pair) for pair in panels]
+    return Frame(np.vstack([np.hstack(tiles[n : n + columns]) for n in range(0, len(tiles), columns)]), bgr=True)

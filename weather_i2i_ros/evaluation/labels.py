@@ -1,43 +1,19 @@
-"""Ground truth: COCO boxes, and folders of class or depth images."""
+"""Ground truth: boxes in COCO's JSON."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.evaluation.boxes import Boxes, ByClass, class_of
-from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.maps import match_names
 from weather_i2i_ros.settings import require
 
 MAX_LABEL_BYTES = 2 << 30
-
-
-def match_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
-    """Pairs files by their path without its suffix, or by the longest ending of it that is unique."""
-
-    def endings(name: str) -> list[tuple[str, ...]]:
-        path = PurePosixPath(name.replace("\\", "/"))
-        parts = (*path.parent.parts, str(int(path.stem)) if path.stem.isdecimal() else path.stem)
-        return [(*parts[:-1], path.name), *(parts[start:] for start in range(len(parts)))]
-
-    def index(names: Iterable[str]) -> dict[tuple[str, ...], set[str]]:
-        found = defaultdict(set)
-        for name in names:
-            for ending in endings(name):
-                found[ending].add(name)
-        return found
-
-    ours = list(ours)
-    here, there, pairs = index(ours), index(theirs), {}
-    for name in ours:
-        if unique := [there[key] for key in endings(name) if len(there.get(key, ())) == 1 and len(here[key]) == 1]:
-            pairs[name] = min(unique[0])
-    return pairs
 
 
 class CocoLabels:
@@ -80,25 +56,3 @@ class CocoLabels:
         scale = np.tile([shape[1] / (width or shape[1]), shape[0] / (height or shape[0])], 2)
         tables = {kind: np.array(rows) for kind, rows in self._rows[str(self._images[name]["id"])].items()}
         return {kind: Boxes.of(rows[:, :4] * scale, crowd=rows[:, 4]) for kind, rows in tables.items()}
-
-
-class MapFolder:
-    """One single-channel image or .npy file for each frame, under the frame's name."""
-
-    def __init__(self, folder: Path, names: Iterable[str]) -> None:
-        self._folder = folder
-        files = (p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".png", ".tif", ".tiff", ".npy"))
-        self._files = match_names(names, (path.relative_to(folder).as_posix() for path in files))
-        require(bool(self._files), f"no PNG, TIFF or .npy file in {folder} is named after a frame")
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._files
-
-    def read(self, name: str) -> Array:
-        path = self._folder / self._files[name]
-        try:  # Pillow, because it gives a palette image's indices and not its colours.
-            values = np.load(path) if path.suffix == ".npy" else np.asarray(Image.open(path))
-        except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
-            raise SettingError(f"cannot read {path}: {error}") from error
-        require(values.ndim == 2, f"{path} must have one channel, not the shape {values.shape}")
-        return np.asarray(values)

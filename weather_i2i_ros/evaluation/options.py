@@ -1,5 +1,6 @@
 """What an evaluation is told."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,3 +20,6 @@ class Options:
     ceiling: Path | None = None
     aligned: bool = False
     max_frames: int = 600
+    sweep: Sequence[str] = ()
+    sweep_frames: int = 40
+    seed: int = 0

@@ -1,5 +1,6 @@
 """Which frames are judged, which measures the inputs allow, and why the others are left out."""
 
+import copy
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from weather_i2i_ros.evaluation.boxes import MOVERS, TRAFFIC_LIGHT, ByClass
-from weather_i2i_ros.evaluation.labels import CocoLabels, MapFolder
+from weather_i2i_ros.evaluation.labels import CocoLabels
 from weather_i2i_ros.evaluation.measures import dense
 from weather_i2i_ros.evaluation.measures.detection import SURE, Detection
 from weather_i2i_ros.evaluation.measures.objects import Objects
@@ -16,8 +17,9 @@ from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.reference import Reference, Route, evenly, is_aligned
 from weather_i2i_ros.evaluation.sample import CEILING, Sample
 from weather_i2i_ros.evaluation.task import Measure
+from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.paths import open_recording
-from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.shots import Recording, Skipped
 from weather_i2i_ros.settings import require
 
 
@@ -42,16 +44,23 @@ class Plan:
         self.aligned = bool(self.reference and self.reference.twins) and (options.aligned or self._looks_aligned())
         categories = self.labels.categories if self.labels else None
         self.detector = load.load_detector(options.detector, categories) if options.detector else None
+        self._segmenter = load.load_segmenter(options.segmenter) if options.segmenter else None
+        self._depth_model = load.load_depth_model(options.depth_model) if options.depth_model else None
         self.left_out: dict[str, str] = {}
 
     def _open(self, path: Path) -> Recording:
         camera = getattr(self.route.recording, "topic", None)
         return open_recording(path, camera=camera, any_camera=True)
 
+    def reopen(self) -> Recording:
+        """The recording for another pass, in which skipped frames are not counted again."""
+        recording = copy.copy(self.route.recording)
+        recording.skipped = Skipped()
+        return recording
+
     def _looks_aligned(self) -> bool:
         assert self.reference
-        recording = self._open(self.route.recording.path)  # Its own, so that skipped frames are counted once.
-        shots = (shot for shot in recording.shots() if shot.name in self.reference.twins)
+        shots = (shot for shot in self.reopen().shots() if shot.name in self.reference.twins)
         pairs = ((shot.frame.to_rgb(), self.reference.twin(shot.name)) for shot in islice(shots, 24))
         votes = [is_aligned(rgb, twin.rgb) for rgb, twin in pairs if twin]
         return bool(votes) and bool(np.mean(votes) >= 0.75)
@@ -69,8 +78,11 @@ class Plan:
             return self.truth(sample)
         return sample.result(self.detector, sample.raw) if self.detector else None
 
-    def downstream(self) -> Iterator[Measure]:
-        """The measures of the user's own models."""
+    def downstream(self) -> list[Measure]:
+        """Fresh measures of the user's own models."""
+        return list(self._downstream())
+
+    def _downstream(self) -> Iterator[Measure]:
         options, twins = self.options, bool(self.reference and self.reference.twins)
         if self.detector is None:
             self.left_out["detection, objects lost and invented"] = "there is no detector"
@@ -83,12 +95,12 @@ class Plan:
             self.left_out["detection"] = "there are no --labels, so only agreement with the raw frames is given"
             yield Objects(self.detector, None, [])
 
-        if options.segmenter and (self._masks or twins):
-            yield dense.segmentation(load.load_segmenter(options.segmenter), self._masks, options.void, self.detector)
+        if self._segmenter and (self._masks or twins):
+            yield dense.segmentation(self._segmenter, self._masks, options.void, self.detector)
         else:
             self.left_out["segmentation"] = "it needs --segmenter, and --masks or twins in a --reference drive"
-        if options.depth_model and (self._depths or twins):
-            yield dense.depth(load.load_depth_model(options.depth_model), self._depths, self.detector)
+        if self._depth_model and (self._depths or twins):
+            yield dense.depth(self._depth_model, self._depths, self.detector)
         else:
             self.left_out["depth"] = "it needs --depth-model, and --depths or twins in a --reference drive"
 

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from weather_i2i_ros.evaluation.labels import match_names
 from weather_i2i_ros.evaluation.sample import Twin, at_width
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.maps import match_names
 from weather_i2i_ros.recordings.rewrite import require_frames
 from weather_i2i_ros.recordings.shots import Recording
 from weather_i2i_ros.recordings.stills import Stills

@@ -54,6 +54,7 @@ def evaluate(recording: Recording, translator: Translator, options: Options) -> 
         require_frames(len(names), recording.path, recording.skipped)
         tasks = [task for measure in measures for task in measure.tasks()]
         examples = gallery.best_and_worst(tasks)
+        sweep = _sweep(plan, translator)
 
     left_out = plan.left_out | {key: why for key, why in _WHEN_EMPTY.items() if key not in (t.key for t in tasks)}
     for measure in measures:
@@ -73,6 +74,7 @@ def evaluate(recording: Recording, translator: Translator, options: Options) -> 
         "left_out": left_out,
         **describe_run(plan, translator, names),
         "examples": examples,
+        "sweep": sweep,
         "latency_ms": {
             method: dict(
                 zip(("median", "p95", "max"), np.percentile(latencies[method], [50, 95, 100]).tolist(), strict=True)
@@ -80,6 +82,17 @@ def evaluate(recording: Recording, translator: Translator, options: Options) -> 
             for method in METHODS[1:]
         },
     }
+
+
+def _sweep(plan: Plan, translator: Translator) -> dict[str, Any] | None:
+    if not plan.options.sweep:
+        return None
+    from weather_i2i_ros.evaluation.sweep import Sweep  # It needs PyTorch, which ONNX models do not.
+
+    result = Sweep(plan, translator, plan.options.sweep).run()
+    if result is None:
+        plan.left_out["sweep"] = "no downstream model gave a score on the clean frames"
+    return result
 
 
 def judge_all(tasks: list[Task], methods: Sequence[str], stamps: list[float | None]) -> dict[str, Any]:
@@ -137,7 +150,7 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
         baselines = {method: timed(method, correct, raw) for method, correct in BASELINES.items()}
         return {RAW: raw, **baselines, MODEL: raw if translated is shot.frame else translated.to_rgb()}
 
-    stream, judged, number = translator.stream(), set(plan.judged), 0
+    stream, judged, times, number = translator.stream(), set(plan.judged), plan.route.stamps, 0
     last: tuple[Shot, Frame] | None = None
     for shot in plan.route.recording.shots():
         if shot.stamp is None and shot.name not in judged:
@@ -146,7 +159,8 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
         translated = timed(MODEL, stream.process, shot.frame, shot.stamp).frame
         if shot.name in judged:
             twin, ceiling = (drive.twin(shot.name) if drive else None for drive in (plan.reference, plan.ceiling))
-            previous = images(*last) if last and 0 < (shot.stamp or 0) - (last[0].stamp or 0) <= MAX_GAP_S else None
+            gap = (times.get(shot.name) or 0) - (times.get(last[0].name) or 0) if last else 0
+            previous = images(*last) if last and 0 < gap <= MAX_GAP_S else None
             yield Sample(number, shot.name, images(shot, translated), twin, ceiling, previous)
             number += 1
         last = shot, translated

@@ -54,6 +54,11 @@ def encode_image(frame: Frame, suffix: str) -> bytes:
     return data.tobytes()
 
 
+def encode_grey(pixels: Array) -> bytes:
+    """The bytes of a one-channel PNG."""
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
 def _decode(data: bytes, flags: int = 0) -> Array:
     # Pillow reads the header alone, so a small file that claims a huge size costs nothing.
     stream = io.BytesIO(data)

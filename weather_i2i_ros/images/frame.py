@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import cv2
+import numpy as np
 from numpy.typing import NDArray
 
 from weather_i2i_ros.errors import FrameError
@@ -38,3 +39,13 @@ def check_size(height: int, width: int) -> None:
         raise FrameError(f"the image is empty ({width}×{height})")
     if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
         raise FrameError(f"{width}×{height} is over the limit of {MAX_SIDE:,} pixels a side and {MAX_PIXELS:,} in all")
+
+
+def rgb_frame(rgb: Array) -> Frame:
+    """A caller's array as a Frame, or an error that says what it is instead."""
+    if not isinstance(rgb, np.ndarray):
+        raise FrameError(f"expected an H×W×3 uint8 NumPy array, got {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise FrameError(f"expected an H×W×3 uint8 array, got {rgb.dtype} of shape {rgb.shape}")
+    check_size(rgb.shape[0], rgb.shape[1])
+    return Frame(np.ascontiguousarray(rgb), bgr=False)

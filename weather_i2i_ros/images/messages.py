@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images.compressed import decode_compressed
-from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.images.raw import BitDepth, decode_raw
 
 IMAGE = "sensor_msgs/msg/Image"
@@ -57,17 +57,17 @@ def decode(message: Any, depth: BitDepth) -> Frame:
 
 
 def image(header: Any, frame: Frame) -> Any:
-    height, width = frame.shape
-    return new(
-        IMAGE,
-        header=header,
-        height=height,
-        width=width,
-        encoding="bgr8" if frame.bgr else "rgb8",
-        is_bigendian=0,
-        step=3 * width,
-        data=frame.pixels.ravel(),
-    )
+    return _image(header, frame.pixels, "bgr8" if frame.bgr else "rgb8")
+
+
+def mask(header: Any, pixels: Array) -> Any:
+    return _image(header, pixels, "mono8")
+
+
+def _image(header: Any, pixels: Array, encoding: str) -> Any:
+    height, width = pixels.shape[:2]
+    layout = {"encoding": encoding, "is_bigendian": 0, "step": pixels[0].size}
+    return new(IMAGE, header=header, height=height, width=width, **layout, data=pixels.ravel())
 
 
 def diagnostic(name: str, hardware_id: str, level: int, message: str, values: dict[str, object]) -> Any:

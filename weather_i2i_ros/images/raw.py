@@ -40,7 +40,7 @@ ENCODINGS: dict[str, tuple[str, int]] = {
     "8uc3": ("bgr", 1),
     "8uc4": ("bgra", 1),
 }
-_DEPTH = ("16uc1", "32fc1", "64fc1")
+_DEPTH = {"16uc1": "u2", "32fc1": "f4", "64fc1": "f8"}
 
 
 class BitDepth:
@@ -84,23 +84,36 @@ def decode_raw(image: Any, depth: BitDepth) -> Frame:
     layout, size = ENCODINGS[encoding]
     height, width, channels = image.height, image.width, _LAYOUTS[layout][0]
     check_size(height, width)
-    described = f"{width}×{height} {image.encoding}"
     planar = layout in ("nv12", "nv21")
     if layout not in _DEEP_LAYOUTS and (width % 2 or (planar and height % 2)):
-        raise FrameError(f"{described} has an odd side, which its chroma cannot cover")
+        raise FrameError(f"{width}×{height} {image.encoding} has an odd side, which its chroma cannot cover")
 
-    data = np.frombuffer(image.data, np.uint8)
-    rows, row_bytes = height * 3 // 2 if planar else height, width * channels * size
-    step = image.step
+    samples = _rows(image, height * 3 // 2 if planar else height, width * channels, np.dtype(f"u{size}"))
+    return develop(samples.reshape(-1, width, channels), layout, depth)
+
+
+def decode_depth(image: Any) -> Array:
+    """The millimetres or metres in a depth Image."""
+    dtype = _DEPTH.get(image.encoding.lower().replace("mono16", "16uc1"))
+    if dtype is None:
+        raise FrameError(f"depth must be 16UC1 or 32FC1, not {image.encoding!r:.60}")
+    check_size(image.height, image.width)
+    return _rows(image, image.height, image.width, np.dtype(dtype))
+
+
+def _rows(image: Any, rows: int, samples: int, dtype: np.dtype[Any]) -> Array:
+    """(rows, samples), without padding and in this machine's byte order."""
+    data, step, row_bytes = np.frombuffer(image.data, np.uint8), image.step, samples * dtype.itemsize
+    described = f"{image.width}×{image.height} {image.encoding}"
     if step < row_bytes:  # Some drivers leave it 0, or count pixels; the length still tells.
         if data.size % rows or data.size < rows * row_bytes:
             raise FrameError(f"step {step} and {data.size:,} bytes do not fit {described}")
         step = data.size // rows
     if data.size < rows * step:
         raise FrameError(f"{described} with step {step} needs {rows * step:,} bytes, got {data.size:,}")
-
-    samples = data[: rows * step].reshape(rows, step)[:, :row_bytes]
-    if size == 2:
-        order = ">u2" if image.is_bigendian else "<u2"
-        samples = np.require(np.ascontiguousarray(samples).view(order), np.uint16, "A")
-    return develop(samples.reshape(rows, width, channels), layout, depth)
+    table = data[: rows * step].reshape(rows, step)[:, :row_bytes]
+    if dtype.itemsize == 1:
+        return table
+    return np.require(
+        np.ascontiguousarray(table).view(dtype.newbyteorder(">" if image.is_bigendian else "<")), dtype, "A"
+    )

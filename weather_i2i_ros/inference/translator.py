@@ -1,20 +1,18 @@
 """The Python interface, which the node and the CLI use too."""
 
 import math
-import numbers
 import os
 import threading
 from contextlib import nullcontext
 
 import numpy as np
 
-from weather_i2i_ros.errors import FrameError
-from weather_i2i_ros.images.frame import Array, Frame, check_size
+from weather_i2i_ros.images.frame import Array, Frame, rgb_frame
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.inference.probe import initial_state
 from weather_i2i_ros.inference.selection import Selection
-from weather_i2i_ros.settings import require
+from weather_i2i_ros.settings import checked_number
 
 SMOOTHING_S = 0.4
 MAX_GAP_S = 1.0
@@ -22,10 +20,7 @@ UNSTAMPED_GAP_S = 1 / 30
 
 
 def checked_strength(strength: object) -> float:
-    number = isinstance(strength, numbers.Real) and not isinstance(strength, bool)
-    value = float(strength) if number else math.nan  # type: ignore[arg-type]
-    require(0 <= value <= 1, f"strength must be a number from 0 to 1, got {strength!r}")
-    return value
+    return checked_number(strength, "strength", 1)
 
 
 class Translator:
@@ -94,13 +89,3 @@ class Stream:
             result = self.translator.run(frame, np.zeros_like(self._state), 0.0)
         self._state, self._stamp = result.state, stamp
         return result
-
-
-def rgb_frame(rgb: Array) -> Frame:
-    """A caller's array as a Frame, or an error that says what it is instead."""
-    if not isinstance(rgb, np.ndarray):
-        raise FrameError(f"expected an H×W×3 uint8 NumPy array, got {type(rgb).__name__}")
-    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
-        raise FrameError(f"expected an H×W×3 uint8 array, got {rgb.dtype} of shape {rgb.shape}")
-    check_size(rgb.shape[0], rgb.shape[1])
-    return Frame(np.ascontiguousarray(rgb), bgr=False)

@@ -3,61 +3,60 @@
 import difflib
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from rclpy.exceptions import InvalidHandle
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
 
 from weather_i2i_ros.camera.pipeline import Pipeline, Status
-from weather_i2i_ros.camera.topics import OUTPUT_TYPES, is_output
+from weather_i2i_ros.camera.setup import Setup
+from weather_i2i_ros.camera.topics import is_output
 from weather_i2i_ros.images import messages
-from weather_i2i_ros.inference.translator import Translator
+from weather_i2i_ros.node.depth_link import DepthLink
 from weather_i2i_ros.node.health import Health
-from weather_i2i_ros.node.ros_types import ROS_TYPES
+from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
 from weather_i2i_ros.node.worker import Worker
 
 
-def _qos(reliable: bool, depth: int, **more: Any) -> QoSProfile:
-    reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-    return QoSProfile(depth=depth, reliability=reliability, **more)
-
-
 class CameraLink:
-    def __init__(self, node: Node, pipeline: Pipeline, worker: Worker, translator: Callable[[], Translator]) -> None:
-        self._node, self._pipeline, self._worker, self._translator = node, pipeline, worker, translator
+    def __init__(
+        self, node: Node, pipeline: Pipeline, worker: Worker, setup: Callable[[], Setup], depth_topic: str
+    ) -> None:
+        self._node, self._pipeline, self._worker, self._setup = node, pipeline, worker, setup
         self._topics = pipeline.topics
         self._health = Health()
-        # Reliable publishers match viewers of both kinds.
-        self._publishers = {
-            name: node.create_publisher(
-                ROS_TYPES[msgtype], self._topics.output(name), _qos(True, 2 if msgtype == messages.IMAGE else 10)
-            )
-            for name, msgtype in OUTPUT_TYPES.items()
-        }
+        self._publishers: dict[str, Any] = {}
+        self._advertise()
+        self._depth = DepthLink(node, depth_topic, pipeline.depth)
         self._subscription: Any = None
         self._source: tuple[str, bool] | None = None  # The message type, and whether it is reliable.
         self._offered: list[Any] = []
         self._sequence: int | None = None
         self._logged = ""
         # Always subscribed, because a driver may send its calibration only once.
-        self._subscribe_to_info(_qos(False, 1))
+        self._subscribe_to_info(qos(False, 1))
         self._latched_info = False
 
     def refresh(self) -> None:
         """Subscribe as the camera publishes, and only while someone listens."""
+        self._advertise()
+        wanted = self._wanted()
+        self._depth.refresh(any(name.startswith("fog/") for name in wanted))
         self._offered = self._node.get_publishers_info_by_topic(self._topics.image)
         cameras = [offer for offer in self._offered if offer.topic_type in messages.IMAGES]
         source = None
-        if cameras and self._wanted():
-            reliable = all(offer.qos_profile.reliability == ReliabilityPolicy.RELIABLE for offer in cameras)
-            source = cameras[0].topic_type, reliable
+        if cameras and wanted:
+            source = cameras[0].topic_type, all_reliable(cameras)
         if source != self._source:
             self._subscribe(source)
         if not self._latched_info:
             offers = self._node.get_publishers_info_by_topic(self._topics.info)
             if any(offer.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
-                self._subscribe_to_info(_qos(True, 1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
+                self._subscribe_to_info(qos(True, 1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
                 self._latched_info = True
 
     def diagnose(self) -> Any:
@@ -68,6 +67,7 @@ class CameraLink:
         if level != messages.OK and text != self._logged:
             self._node.get_logger().warning(f"{self._topics.image}: {text}")
         self._logged = text
+        values |= self._depth.diagnose()
         values["calibration"] = self._pipeline.calibration
         name = f"{self._node.get_name()}: {self._topics.image}"
         return messages.diagnostic(name, self._topics.image, level, text, values)
@@ -86,8 +86,26 @@ class CameraLink:
         close = difflib.get_close_matches(self._topics.image, others, n=3, cutoff=0)
         return messages.ERROR, "no publisher on this topic" + (f"; there is {', '.join(close)}" if close else "")
 
+    def _advertise(self) -> None:
+        """Reliable, so that viewers of both kinds match."""
+        outputs, old = self._setup().outputs, self._publishers
+        if outputs.keys() != old.keys():
+            self._publishers = {
+                name: old.get(name)
+                or self._node.create_publisher(
+                    ROS_TYPES[msgtype], self._topics.output(name), qos(True, 2 if msgtype == messages.IMAGE else 10)
+                )
+                for name, msgtype in outputs.items()
+            }
+            for name in old.keys() - outputs.keys():
+                self._node.destroy_publisher(old[name])
+
     def _wanted(self) -> set[str]:
-        return {name for name, publisher in self._publishers.items() if publisher.get_subscription_count()}
+        wanted = set()
+        for name, publisher in self._publishers.items():
+            with suppress(InvalidHandle):  # Its stream has just been switched off.
+                wanted |= {name} if publisher.get_subscription_count() else set()
+        return wanted
 
     def _subscribe(self, source: tuple[str, bool] | None) -> None:
         if self._subscription is not None:
@@ -106,16 +124,15 @@ class CameraLink:
 
         callback = with_info if hasattr(Subscription, "CallbackType") else without_info
         # Room for a short stall, so that it shows as `dropped_busy` and not as a transport fault.
-        qos = _qos(reliable, 3)
         self._subscription = self._node.create_subscription(
-            ROS_TYPES[msgtype], self._topics.image, callback, qos, raw=True
+            ROS_TYPES[msgtype], self._topics.image, callback, qos(reliable, 3), raw=True
         )
 
-    def _subscribe_to_info(self, qos: QoSProfile) -> None:
+    def _subscribe_to_info(self, profile: QoSProfile) -> None:
         def receive(data: Any) -> None:
             self._pipeline.info = messages.deserialise(data, messages.CAMERA_INFO)
 
-        self._node.create_subscription(ROS_TYPES[messages.CAMERA_INFO], self._topics.info, receive, qos, raw=True)
+        self._node.create_subscription(ROS_TYPES[messages.CAMERA_INFO], self._topics.info, receive, profile, raw=True)
 
     def _receive(self, data: bytes, msgtype: str, sequence: int | None) -> None:
         arrived = time.monotonic()
@@ -129,10 +146,24 @@ class CameraLink:
     def _process(self, data: bytes, msgtype: str, arrived: float) -> None:
         try:
             message = messages.deserialise(data, msgtype)
-            status = self._pipeline.process(message, self._translator(), self._wanted(), self._publish)
+            status, later = self._pipeline.process(message, self._setup(), self._wanted(), self._publish)
         except Exception as error:  # One frame must never end the worker.
-            status = Status("dropped", messages.ERROR, str(error))
+            status, later = Status("dropped", messages.ERROR, str(error)), {}
         self._health.finished(status, arrived)
+        for kind, job in later.items():
+            queue = partial(self._queue, kind, job)
+            self._depth.when_ready(messages.stamp_ns(message), queue) if kind == "fog" else queue()
+
+    def _queue(self, kind: str, job: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                job()
+            except Exception as error:
+                self._health.count("occlusions_dropped", fault=Status("dropped", messages.ERROR, f"{kind}: {error}"))
+
+        if self._worker.offer((self, kind), guarded, urgent=False):
+            self._health.count("occlusions_dropped")
 
     def _publish(self, name: str, message: Any) -> None:
-        self._publishers[name].publish(bytes(messages.serialise(message)))
+        with suppress(KeyError, InvalidHandle):  # Its stream has just been switched off.
+            self._publishers[name].publish(bytes(messages.serialise(message)))

@@ -11,7 +11,16 @@ from weather_i2i_ros.images.messages import ERROR, OK, WARN
 
 WINDOW_S = 5.0
 SILENT_S = 2.0
-COUNTS = ("received", "translated", "unchanged", "raw", "dropped_busy", "dropped_invalid", "lost_in_transport")
+COUNTS = (
+    "received",
+    "translated",
+    "unchanged",
+    "raw",
+    "dropped_busy",
+    "dropped_invalid",
+    "lost_in_transport",
+    "occlusions_dropped",
+)
 TRANSPORT_ADVICE = (
     "large frames need the large-frame DDS profile in the camera driver too; `weather-i2i doctor` prints the setting"
 )
@@ -32,21 +41,21 @@ class Health:
         self._since = time.monotonic()
         self._last_frame: float | None = None
 
-    def count(self, name: str, frames: int = 1) -> None:
+    def count(self, name: str, frames: int = 1, fault: Status | None = None) -> None:
         with self._lock:
             self._totals[name] += frames
             self._events.append((now := time.monotonic(), name, frames))
+            if fault:
+                self._fault = now, fault
             if name == "received":
                 self._last_frame = now
 
     def finished(self, status: Status, arrived: float) -> None:
-        self.count("dropped_invalid" if status.state == "dropped" else status.state)
-        with self._lock:
-            now = time.monotonic()
-            if status.state != "dropped":
-                self._events.append((now, "latency", 1000 * (now - arrived)))
-            if status.level != OK:
-                self._fault = now, status
+        name = "dropped_invalid" if status.state == "dropped" else status.state
+        self.count(name, fault=status if status.level != OK else None)
+        if status.state != "dropped":
+            with self._lock:
+                self._events.append((now := time.monotonic(), "latency", 1000 * (now - arrived)))
 
     def report(self) -> tuple[int, str, dict[str, object]]:
         """A level, a sentence and the figures, for a camera that should be sending."""

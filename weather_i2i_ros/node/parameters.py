@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
+
 
 class Parameter(NamedTuple):
     default: Any
@@ -14,6 +16,12 @@ PARAMETERS = {
     "cameras": Parameter(["camera/image_raw"], False, "Image or CompressedImage topics, one for each camera."),
     "model": Parameter("", True, "A model folder. Empty is the packaged model."),
     "strength": Parameter(1.0, True, "From 0, the raw frame, to 1, the full result."),
+    "occlusions": Parameter([], True, "Streams to add: raindrops, dirt, fog, composite."),
+    "severity": Parameter(DEFAULT_SEVERITY, True, "Of the occlusions, from 0 to 5."),
+    "seed": Parameter(0, True, "Of the occlusions."),
+    "occlusion_settings": Parameter([], True, "Each is KIND.KEY=VALUE, or a parameter file that names its kind."),
+    "translate_occluded": Parameter(False, True, "Also send each occluded stream through the translator."),
+    "depth_topics": Parameter([], False, "For fog: a depth topic for each camera, or an empty text for none."),
     "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
     "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),
 }

@@ -6,10 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
@@ -20,6 +20,7 @@ from weather_i2i_ros.node.transport import confine_to_loopback
 
 NODE_COMMAND = [sys.executable, "-m", "weather_i2i_ros.node.main"]
 CONNECT_S = 30.0
+MAX_IN_FLIGHT = 60
 
 
 @contextmanager
@@ -51,15 +52,22 @@ class Playback(NamedTuple):
 
 
 class Player:
-    """A camera on `source`, and a viewer of `result`."""
+    """A camera on `source`, and a viewer of `results`. A frame has come back once all of them have it."""
 
-    def __init__(self, node: Any, source: str, result: str) -> None:
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(node)
+    def __init__(self, node: Any, source: str, *results: str) -> None:
+        self._node = node
         self._publisher = node.create_publisher(Image, source, 3)
-        node.create_subscription(Image, result, self._receive, 3, raw=True)
-        self._sent: dict[int, tuple[int, float]] = {}  # By stamp: the frame's number, and when it left.
+        self._results = results
+        self._subscriptions = [
+            node.create_subscription(Image, result, partial(self._receive, result), 3, raw=True) for result in results
+        ]
+        self._sent: dict[int, tuple[int, float, dict[str, Any]]] = {}  # By stamp: number, when it left, answers.
         self._on_result: Callable[[int, Any, float], None] = lambda *_: None
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
 
     def connect(self, frame: Frame, process: subprocess.Popen[Any]) -> None:
         """Send `frame` until the node answers."""
@@ -80,17 +88,19 @@ class Player:
     ) -> Playback:
         latencies: dict[int, float] = {}
 
-        def record(number: int, message: Any, latency_ms: float) -> None:
+        def record(number: int, answers: Any, latency_ms: float) -> None:
             latencies[number] = latency_ms
             if on_result:
-                on_result(number, message)
+                on_result(number, answers)
 
         self._on_result, self._sent = record, {}
         due = start = time.monotonic()
         for number, frame in enumerate(frames):
             stamp = time.time_ns()
+            if len(self._sent) > MAX_IN_FLIGHT:
+                del self._sent[next(iter(self._sent))]
             data = bytes(messages.serialise(messages.image(messages.header(stamp, "camera"), frame)))
-            self._sent[stamp] = number, time.monotonic()
+            self._sent[stamp] = number, time.monotonic(), {}
             self._publisher.publish(data)
             # After a stall, carry on at the set rate as a camera would, not in a burst.
             due = max(due + 1 / rate_hz, time.monotonic() + 0.5 / rate_hz)
@@ -100,10 +110,14 @@ class Player:
 
     def _spin_until(self, deadline: float, done: Callable[[], bool] = lambda: False) -> None:
         while (left := deadline - time.monotonic()) > 0 and not done():
-            self._executor.spin_once(left)
+            rclpy.spin_once(self._node, timeout_sec=left)
 
-    def _receive(self, data: Any) -> None:
+    def _receive(self, result: str, data: Any) -> None:
         now = time.monotonic()
         message = messages.deserialise(data, messages.IMAGE)
-        if sent := self._sent.pop(messages.stamp_ns(message), None):
-            self._on_result(sent[0], message, 1000 * (now - sent[1]))
+        if (stamp := messages.stamp_ns(message)) in self._sent:
+            number, sent, answers = self._sent[stamp]
+            answers[result] = message
+            if len(answers) == len(self._results):
+                del self._sent[stamp]
+                self._on_result(number, [answers[name] for name in self._results], 1000 * (now - sent))

@@ -12,10 +12,10 @@ from weather_i2i_ros.camera.pipeline import Pipeline
 from weather_i2i_ros.camera.topics import distinct_cameras
 from weather_i2i_ros.errors import SettingError, WeatherError
 from weather_i2i_ros.images import messages
-from weather_i2i_ros.inference.translator import Translator, checked_strength
 from weather_i2i_ros.node.camera_link import CameraLink
 from weather_i2i_ros.node.engines import BackgroundEngines
 from weather_i2i_ros.node.parameters import PARAMETERS
+from weather_i2i_ros.node.setup import make_setup, texts
 from weather_i2i_ros.node.worker import Worker
 from weather_i2i_ros.settings import require
 
@@ -28,23 +28,25 @@ class TranslateNode(Node):
     def __init__(self, **options: Any) -> None:
         super().__init__(NAME, **options)
         # Typed here and not by rclpy, which would refuse `strength:=1` for not being 1.0.
-        values: dict[str, Any] = {
+        self._values: dict[str, Any] = {
             name: self.declare_parameter(
                 name, default, ParameterDescriptor(description=text, read_only=not live, dynamic_typing=True)
             ).value
             for name, (default, live, text) in PARAMETERS.items()
         }
-        cameras = distinct_cameras(self._resolve(values["cameras"]))
-        bits = values["bit_depth"]
+        cameras = distinct_cameras(filter(None, self._resolve("cameras")))
+        depth_topics = self._resolve("depth_topics")
+        depth_topics = depth_topics if any(depth_topics) else [""] * len(cameras)
+        require(len(depth_topics) == len(cameras), "depth_topics needs one entry for each camera")
+        bits = self._values["bit_depth"]
         require(type(bits) is int and (bits == 0 or 8 <= bits <= 16), f"bit_depth must be 0 or 8 to 16, got {bits!r}")
-        self._backend = str(values["backend"])
-        self.translator = self._load(values["model"], values["strength"])
+        self.setup = make_setup(self._values, None)
         self.add_on_set_parameters_callback(self._on_set)
 
         self._worker, self._engines = Worker(), BackgroundEngines()
         self._links = [
-            CameraLink(self, Pipeline(camera, bits, self._engines.hold), self._worker, lambda: self.translator)
-            for camera in cameras
+            CameraLink(self, Pipeline(camera, bits, self._engines.hold), self._worker, lambda: self.setup, depth)
+            for camera, depth in zip(cameras, depth_topics, strict=True)
         ]
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused bag stops simulated time.
@@ -57,34 +59,24 @@ class TranslateNode(Node):
         """Stop working on frames. Returns False if a thread is still inside a runtime."""
         return self._worker.stop(timeout_s=0.5) and not self._engines.busy
 
-    def _resolve(self, cameras: Any) -> list[str]:
-        topics = [cameras] if isinstance(cameras, str) else cameras
-        require(
-            isinstance(topics, list) and all(isinstance(topic, str) for topic in topics),
-            f"cameras must be a list of topics, got {cameras!r}",
-        )
+    def _resolve(self, name: str) -> list[str]:
+        topics = texts(self._values[name], name)
         try:
-            for topic in topics:
+            for topic in filter(None, topics):
                 validate_topic_name(topic)
         except Exception as error:  # Its class differs between distributions.
-            raise SettingError(f"cameras: {error}") from error
-        return [self.resolve_topic_name(topic) for topic in topics]
-
-    def _load(self, model: Any, strength: Any) -> Translator:
-        require(isinstance(model, str), f"model must be a folder's path, got {model!r}")
-        return Translator(model, strength=strength, backend=self._backend)
+            raise SettingError(f"{name}: {error}") from error
+        return [topic and self.resolve_topic_name(topic) for topic in topics]
 
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
         changes = {parameter.name: parameter.value for parameter in parameters}
         try:
-            strength = checked_strength(changes.get("strength", self.translator.strength))
             # Setting the same path again reloads it, which picks up new weights.
-            translator = self._load(changes["model"], strength) if "model" in changes else self.translator
+            self.setup = make_setup(self._values | changes, None if "model" in changes else self.setup.translator)
         except WeatherError as error:
             self.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))
-        translator.strength = strength
-        self.translator = translator
+        self._values |= changes
         return SetParametersResult(successful=True)
 
     def _refresh(self) -> None:

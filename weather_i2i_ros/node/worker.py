@@ -5,20 +5,20 @@ from collections.abc import Callable, Hashable
 
 
 class Worker:
-    """Holds one waiting job for each camera, and takes the cameras in turn."""
+    """Holds one waiting job for each stream, and takes the streams in turn, the urgent ones first."""
 
     def __init__(self) -> None:
-        self._waiting: dict[Hashable, Callable[[], None]] = {}
+        self._queues: tuple[dict[Hashable, Callable[[], None]], ...] = {}, {}
         self._changed = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="frames", daemon=True)
         self._thread.start()
 
-    def offer(self, camera: Hashable, job: Callable[[], None]) -> bool:
-        """Returns whether this replaced an older job. The camera keeps its place in the queue."""
+    def offer(self, stream: Hashable, job: Callable[[], None], urgent: bool = True) -> bool:
+        """Returns whether this replaced an older job. The stream keeps its place in the queue."""
         with self._changed:
-            replaced = camera in self._waiting
-            self._waiting[camera] = job
+            queue = self._queues[not urgent]
+            replaced, queue[stream] = stream in queue, job
             self._changed.notify()
         return replaced
 
@@ -33,8 +33,9 @@ class Worker:
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._stopping)
+                self._changed.wait_for(lambda: any(self._queues) or self._stopping)
                 if self._stopping:
                     return
-                job = self._waiting.pop(next(iter(self._waiting)))
+                queue = next(filter(None, self._queues))
+                job = queue.pop(next(iter(queue)))
             job()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.recordings.shots import Shot, Skipped
 from weather_i2i_ros.recordings.stills import Stills
@@ -24,7 +24,12 @@ def rewrite(recording: Stills | Video, out: Path, change: Callable[[Shot], Frame
     def results() -> Iterator[tuple[Shot, Frame]]:
         nonlocal count
         for shot in tqdm(recording.shots(), total=recording.length, unit="frame", disable=None):
-            yield shot, change(shot)
+            try:
+                frame = change(shot)
+            except FrameError as error:
+                recording.skipped.add(shot.name, error)
+                continue
+            yield shot, frame
             count += 1
         require_frames(count, recording.path, recording.skipped)
 

@@ -16,8 +16,17 @@ class Shot(NamedTuple):
     name: str
     """A file's path inside its folder, or a frame's number."""
     stamp: float | None
-    """Seconds, or None for a still that has nothing to do with its neighbours."""
+    """Seconds, as the node would see them, or None for a still that has nothing to do with its neighbours."""
     frame: Frame
+    source: str = ""
+    """A bag camera's namespace."""
+    lens: tuple[float, float] | None = None
+    """The horizon and focal length in frame heights, where there is a calibration."""
+
+    @property
+    def camera(self) -> str:
+        """What an occlusion is tied to. An unrelated still is a camera of its own."""
+        return self.name if self.stamp is None else self.source
 
 
 @dataclass

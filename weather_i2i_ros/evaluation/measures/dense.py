@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from weather_i2i_ros.evaluation.boxes import MOVERS, NO_BOXES, ByClass
-from weather_i2i_ros.evaluation.labels import MapFolder
 from weather_i2i_ros.evaluation.models.load import Detector, Mapper
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
 from weather_i2i_ros.images.depth import depth_in_metres
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.maps import MapFolder
 
 MOVER_SCORE = 0.5
 DEPTH_RATIO = 1.25

@@ -50,7 +50,7 @@ def looks_like_daylight(rgb: Array) -> bool:
     darkest = small.min(axis=2)
     veil = np.median(cv2.erode(darkest, np.ones((9, 9), np.uint8)))
     lit = np.median(small[len(small) // 2 :].max(axis=2)) > 0.22 and small.mean() > 0.3
-    return bool(lit and veil < 0.25 and np.percentile(darkest, 2) < 0.12 and np.ptp(small, axis=2).mean() > 0.05)
+    return bool(lit and veil < 0.25 and np.percentile(darkest, 2) < 0.15 and np.ptp(small, axis=2).mean() > 0.03)
 
 
 class Daylight:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from weather_i2i_ros.camera.info import lens_of
+from weather_i2i_ros.camera.topics import CameraTopics
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.raw import BitDepth
@@ -34,6 +36,7 @@ class BagCamera:
             names = ", ".join(camera.topic.name for camera in cameras)
             raise RecordingError(f"{path} has several cameras; choose one with --camera: {names}")
         self.topic = cameras[0].topic.name
+        self._info = found.first_info.get(CameraTopics(self.topic).info)
         self.path, self.skipped = path, Skipped(losses=list(self._bag.losses))
         self.length: int | None = cameras[0].frames
 
@@ -50,12 +53,13 @@ class BagCamera:
         return {name: seconds for name, seconds, _ in self._messages()}
 
     def shots(self) -> Iterator[Shot]:
-        depth = BitDepth()
-        for name, seconds, message in self._messages():
+        depth, namespace = BitDepth(), CameraTopics(self.topic).namespace
+        for name, _, message in self._messages():
             try:
                 if isinstance(message, FrameError):
                     raise message
-                yield Shot(name, seconds, messages.decode(message, depth))
+                frame = messages.decode(message, depth)
+                yield Shot(name, messages.stamp_ns(message) / 1e9, frame, namespace, lens_of(self._info, frame.shape))
             except FrameError as error:
                 self.skipped.add(f"frame {name}", error)
 

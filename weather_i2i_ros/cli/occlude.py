@@ -1,0 +1,65 @@
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from weather_i2i_ros.cli import options
+from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, KINDS
+
+if TYPE_CHECKING:
+    from weather_i2i_ros.occlusions.occlusion import Occlusion
+    from weather_i2i_ros.recordings.shots import Skipped
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_input(parser)
+    options.add_output(parser)
+    parser.add_argument("--kind", required=True, choices=KINDS)
+    parser.add_argument("--severity", type=float, default=DEFAULT_SEVERITY, metavar="0..5", help="default: 3")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument("--params", type=Path, action="append", default=[], metavar="FILE", help="wins over severity")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="wins over both")
+    parser.add_argument("--depth", metavar="SOURCE", help="for fog: a topic of the bag, or a folder or file of depth")
+    parser.add_argument("--masks", type=Path, metavar="DIR", help="write masks there; a bag has them as a topic")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from weather_i2i_ros.cli.summary import print_written
+    from weather_i2i_ros.occlusions.occlusion import Occlusion
+    from weather_i2i_ros.occlusions.parameters import read_values
+    from weather_i2i_ros.recordings.paths import is_bag
+    from weather_i2i_ros.settings import require
+
+    require(arguments.kind == "fog" or not arguments.depth, "--depth is for --kind fog")
+    values = read_values(arguments.kind, arguments.params, arguments.set)
+    occlusion = Occlusion.from_values(arguments.kind, arguments.severity, arguments.seed, values)
+    count, skipped = (_bag if is_bag(arguments.source) else _pictures)(arguments, occlusion)
+    print_written(count, arguments.out, skipped)
+
+
+def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
+    from weather_i2i_ros.camera.setup import Setup
+    from weather_i2i_ros.camera.topics import occlusion_types
+    from weather_i2i_ros.inference.translator import Translator
+    from weather_i2i_ros.recordings.bags.rewrite import rewrite_bag
+    from weather_i2i_ros.recordings.paths import check_bag_output
+    from weather_i2i_ros.settings import require
+
+    require(not arguments.masks, f"a bag gets its masks as the topic {occlusion.kind}/mask; leave out --masks")
+    check_bag_output(arguments.source, arguments.out, arguments.overwrite)
+    setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion})
+    outputs = occlusion_types(occlusion.kind)
+    return rewrite_bag(arguments.source, arguments.out, arguments.camera, setup, outputs, arguments.depth)
+
+
+def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
+    from weather_i2i_ros.recordings.occlude import occlude_pictures
+    from weather_i2i_ros.recordings.paths import check_output, open_pictures
+
+    source, out, masks = arguments.source, arguments.out, arguments.masks
+    recording = open_pictures(source, arguments.sequence)
+    depth = Path(arguments.depth) if arguments.depth else None
+    for kept in filter(None, (source, depth)):
+        check_output(kept, out, arguments.overwrite, folder=source.is_dir())
+    for kept in filter(None, (source, depth, out) if masks else ()):
+        check_output(kept, masks, arguments.overwrite, folder=True)
+    return occlude_pictures(recording, out, occlusion, depth, masks), recording.skipped

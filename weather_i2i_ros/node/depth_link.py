@@ -1,0 +1,57 @@
+"""One camera's depth topic, subscribed while fog needs it."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+
+from weather_i2i_ros.camera.depth import RecentDepth
+from weather_i2i_ros.images import messages
+from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
+
+
+class DepthLink:
+    def __init__(self, node: Node, topic: str, depth: RecentDepth) -> None:
+        self._node, self._topic, self._depth = node, topic, depth
+        self._subscription: Any = None
+        self._reliable: bool | None = None
+        self._lock = threading.Lock()
+        self._waiting: tuple[int, Callable[[], None]] | None = None
+        self._missed = 0
+
+    def refresh(self, needed: bool) -> None:
+        offers = self._node.get_publishers_info_by_topic(self._topic) if needed and self._topic else []
+        reliable = all_reliable(offers) if offers else None
+        if reliable != self._reliable:
+            if self._subscription is not None:
+                self._node.destroy_subscription(self._subscription)
+            self._subscription, self._reliable = None, reliable
+            if reliable is not None:
+                kind = ROS_TYPES[messages.IMAGE]
+                self._subscription = self._node.create_subscription(
+                    kind, self._topic, self._receive, qos(reliable, 3), raw=True
+                )
+
+    def diagnose(self) -> dict[str, object]:
+        return {"fog_without_depth": self._missed} if self._topic else {}
+
+    def when_ready(self, stamp_ns: int, then: Callable[[], None]) -> None:
+        """Calls `then` once the depth for this stamp is in, or else when the next frame comes."""
+        with self._lock:
+            self._release()
+            self._waiting = stamp_ns, then
+            if self._subscription is None or self._depth.has_reached(stamp_ns):
+                self._release()
+
+    def _receive(self, data: Any) -> None:
+        with self._lock:
+            self._depth.add(messages.deserialise(data, messages.IMAGE))
+            if self._waiting and self._depth.has_reached(self._waiting[0]):
+                self._release()
+
+    def _release(self) -> None:
+        if self._waiting:
+            (stamp_ns, then), self._waiting = self._waiting, None
+            self._missed += self._depth.nearest(stamp_ns) is None
+            then()

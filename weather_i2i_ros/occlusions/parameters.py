@@ -1,0 +1,69 @@
+"""A kind's parameters: from its severity, then a file, then single assignments."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from weather_i2i_ros.errors import SettingError
+from weather_i2i_ros.occlusions import KINDS, MAX_SEVERITY, checked_severity, require_kind
+from weather_i2i_ros.occlusions.composite import Composite
+from weather_i2i_ros.occlusions.cover import Occluder
+from weather_i2i_ros.occlusions.dirt import Dirt
+from weather_i2i_ros.occlusions.fog import VISIBLE, Fog
+from weather_i2i_ros.occlusions.raindrops import Raindrops
+from weather_i2i_ros.settings import build, convert, override, read_yaml, require
+
+OCCLUDERS: dict[str, type[Occluder]] = dict(zip(KINDS, (Raindrops, Dirt, Fog, Composite), strict=True))
+_TEXTS = "text", "font", "picture"
+
+
+def make_occluder(kind: str, severity: Any, values: Mapping[str, Any]) -> Occluder:
+    require_kind(kind)
+    severity = checked_severity(severity)
+    table, steps = OCCLUDERS[kind].BY_SEVERITY, range(MAX_SEVERITY + 1)
+    defaults = {name: float(np.interp(severity, steps, column)) for name, column in table.items()}
+    return build(OCCLUDERS[kind], defaults | _plain(kind, values))
+
+
+def _plain(kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """One layer of values in the occluder's own terms."""
+    result = {
+        name: str(value)
+        if isinstance(value, Path)
+        else np.asarray(value).tolist()
+        if isinstance(value, np.generic | np.ndarray | tuple)
+        else value
+        for name, value in values.items()
+    }
+    if kind == "fog" and "visibility" in result:
+        require("beta" not in result, "give beta or visibility, not both")
+        metres = convert(float, result.pop("visibility"), "visibility")
+        require(metres >= 1, f"visibility must be 1 m or more, got {metres}")
+        result["beta"] = VISIBLE / metres
+    if isinstance(result.get("airlight"), int | float):
+        result["airlight"] = [result["airlight"]]
+    return result
+
+
+def read_values(kind: str, files: Iterable[Path], assignments: Iterable[str]) -> dict[str, Any]:
+    """Later ones win."""
+    values: dict[str, Any] = {}
+    for file in files:
+        layer = read_yaml(file)
+        if (stated := layer.pop("kind", kind)) != kind:
+            raise SettingError(f"{file} is for {stated}, not {kind}")
+        require(all(isinstance(name, str) for name in layer), f"every key in {file} must be a name")
+        for name in ("font", "picture"):
+            if isinstance(layer.get(name), str) and layer[name]:
+                layer[name] = file.parent / Path(layer[name]).expanduser()
+        values |= _plain(kind, layer)
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        layer = {name.strip(): text}
+        if not (equals and name.strip() in _TEXTS):  # Text is taken as typed, not as YAML.
+            override(layer := {}, [assignment])
+        require("kind" not in layer, "the kind is not a parameter")
+        values |= _plain(kind, layer)
+    return values
