@@ -11,7 +11,17 @@ EXTRAS = {
     "occlusions": ["torch>=2.3"],
     "torch": ["torch>=2.3", "onnx>=1.16"],
     "evaluate": ["jinja2", "lpips", "scikit-image", "scipy", "timm>=1.0", "torch>=2.3", "transformers>=4.45"],
-    "train": ["torch>=2.9", "onnx>=1.16", "onnxscript", "safetensors"],
+    "train": [
+        "torch>=2.9",
+        "onnx>=1.16",
+        "jinja2",
+        "onnxscript",
+        "safetensors",
+        "scipy",
+        "tensorboard",
+        "timm>=1.0",
+        "transformers>=4.45",
+    ],
     "dev": [
         "torch==2.14.1",
         "torchvision==0.29.1",

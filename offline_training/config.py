@@ -7,7 +7,7 @@ from pathlib import Path
 from offline_training.data.weather import CONDITIONS
 from offline_training.networks.field_generator import SIZE_STEP
 from weather_i2i_ros.inference.model import Credit
-from weather_i2i_ros.settings import build, override, read_yaml, require, suggestion
+from weather_i2i_ros.settings import build, override, read_yaml, require, require_within, suggestion
 
 PRESETS = Path(__file__).parent / "presets"
 
@@ -32,9 +32,71 @@ class Simulation:
             require(pattern[:1] not in ("", "/"), f"{pattern!r} must be a pattern relative to --data")
 
 
+def _one_of(name: str, value: str, *known: str) -> None:
+    require(value in known, f"unknown {name} {value!r}; {suggestion(value, known)}")
+
+
+@dataclass(frozen=True)
+class GeneratorChoice:
+    kind: str = "fields"
+    start_from: str = ""
+    """`default`, or a model folder of the same generator."""
+    local_colour: bool = False
+    """For fields: colour may vary across the frame. It can then colour grey frames, and tint a lamp."""
+    channels: int = 32
+    """For pix2pixhd, as are the next two."""
+    downsamplings: int = 4
+    blocks: int = 9
+
+    def __post_init__(self) -> None:
+        _one_of("generator.kind", self.kind, "fields", "pix2pixhd")
+        require_within(self, channels=(1, 128), downsamplings=(2, 4), blocks=(0, 32))
+
+
+@dataclass(frozen=True)
+class Capit:
+    gan: str = "unpaired"
+    gan_weight: float = 1.0
+    l1_weight: float = 5.0
+    window: int = 3
+    nce_weight: float = 1.0
+    input_nce_weight: float = 0.0
+    patches: int = 256
+    temperature: float = 0.07
+    masks: str = "facebook/detr-resnet-50"
+    register: bool = True
+    frame_width: int = 512
+    frame_height: int = 288
+    crop_width: int = 192
+    crop_height: int = 128
+    critic_channels: int = 16
+    critic_scales: int = 2
+    select_by: str = "kid"
+
+    def __post_init__(self) -> None:
+        _one_of("capit.gan", self.gan, "unpaired", "paired", "conditional")
+        _one_of("capit.select_by", self.select_by, "kid", "l1")
+        weights = dict.fromkeys(("gan_weight", "l1_weight", "nce_weight", "input_nce_weight"), (0, 1e4))
+        require_within(self, **weights, window=(0, 16), patches=(2, 4096), temperature=(1e-3, 10))
+        require_within(
+            self, frame_width=(64, 4096), frame_height=(64, 4096), critic_channels=(1, 256), critic_scales=(1, 4)
+        )
+        require_within(self, crop_width=(32, self.frame_width), crop_height=(32, self.frame_height))
+        require(any(getattr(self, name) for name in weights), "every loss has a weight of 0")
+
+    @property
+    def frame_shape(self) -> tuple[int, int]:
+        return self.frame_height, self.frame_width
+
+    @property
+    def crop(self) -> tuple[int, int]:
+        return self.crop_height, self.crop_width
+
+
 @dataclass(frozen=True)
 class Config:
     name: str
+    method: str = "simulation"
     description: str = ""
     training_data: list[Credit] = field(default_factory=list)
     width: int = 256
@@ -47,20 +109,32 @@ class Config:
     """A budget that replaces `steps`."""
     batch_size: int = 12
     learning_rate: float = 1.5e-3
+    max_gradient: float = 0.5
     average_decay: float = 0.998
     mixed_precision: bool = True
     validate_every: int = 500
     validation_size: int = 192
     simulation: Simulation = field(default_factory=Simulation)
+    capit: Capit = field(default_factory=Capit)
+    generator: GeneratorChoice = field(default_factory=GeneratorChoice)
 
     def __post_init__(self) -> None:
+        _one_of("method", self.method, "simulation", "capit")
         for key in ("width", "height"):
             side = getattr(self, key)
             require(
                 side % SIZE_STEP == 0 and 64 <= side <= 2048,
                 f"{key} must be a multiple of {SIZE_STEP} from 64 to 2048, got {side}",
             )
-        for key in ("steps", "minutes", "batch_size", "learning_rate", "validate_every", "validation_size"):
+        for key in (
+            "steps",
+            "minutes",
+            "batch_size",
+            "learning_rate",
+            "max_gradient",
+            "validate_every",
+            "validation_size",
+        ):
             value = getattr(self, key)
             require(value is None or value > 0, f"{key} must be above 0, got {value}")
         require(0 <= self.average_decay < 1, "average_decay must be at least 0 and below 1")

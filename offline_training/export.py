@@ -14,41 +14,43 @@ import yaml
 from torch import Tensor, nn
 
 from offline_training.config import Config
-from offline_training.networks.field_generator import STATE_SIZE, FieldGenerator
+from offline_training.networks.generator import Generator
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.demo.drive import Drive
 from weather_i2i_ros.images.compressed import encode_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import backend, model, probe
 from weather_i2i_ros.inference.fields_torch import FramePath
-from weather_i2i_ros.inference.onnx_cpu import NETWORK_INPUTS, NETWORK_OUTPUTS, OnnxCpu
+from weather_i2i_ros.inference.onnx_cpu import NETWORK_INPUTS, NETWORK_OUTPUTS, onnx_cpu
 from weather_i2i_ros.inference.torch_cuda import TorchCuda
 
 OPSET = 18  # From 20, TensorRT reads bilinear GridSample as nearest.
 PROBE_SHAPE = 187, 331  # Odd on purpose.
 
 
-def export_model(generator: FieldGenerator, config: Config, scores: dict[str, float], folder: Path) -> None:
+def export_model(generator: Generator, config: Config, scores: dict[str, float], folder: Path) -> None:
     generator = copy.deepcopy(generator).cpu().eval().requires_grad_(False)
     for parameter in generator.parameters():
         parameter.data = parameter.data.contiguous()
     card = model.Card(
-        model.FORMAT_VERSION, config.name, "fields", config.width, config.height, STATE_SIZE, config.reach,
-        config.description, config.training_data, scores,
+        model.FORMAT_VERSION, config.name, generator.kind, config.width, config.height, generator.state_size,
+        config.reach, description=config.description, training_data=config.training_data, scores=scores,
     )  # fmt: skip
     # A rendered frame, so that a model folder gives away none of its training pictures.
     fog = Drive(PROBE_SHAPE).frame(0, fog=1.0)
-    state = np.zeros((1, STATE_SIZE), np.float32)
+    state = np.zeros((1, card.state_size), np.float32)
     inputs = tuple(map(torch.from_numpy, backend.frame_path_inputs(fog, state, 0.0, 1.0)))
     expected = Frame(FramePath(generator, card)(*inputs)[0][0].numpy(), fog.bgr)
     sides = dict.fromkeys((1, 2), torch.export.Dim.DYNAMIC)
 
     with staged(folder) as draft:
         draft.mkdir()
-        _save_onnx(
-            generator, (torch.zeros(1, 3, *card.shape), inputs[1], torch.zeros(1)), draft / model.NETWORK,
-            input_names=NETWORK_INPUTS, output_names=NETWORK_OUTPUTS,
-        )  # fmt: skip
+        image = torch.zeros(1, 3, *card.shape)
+        if card.kind == "fields":
+            names = {"input_names": NETWORK_INPUTS, "output_names": NETWORK_OUTPUTS}
+            _save_onnx(generator, (image, inputs[1], torch.zeros(1)), draft / model.NETWORK, **names)
+        else:
+            _save_onnx(generator, (image,), draft / model.NETWORK, input_names=["image"], output_names=["painted"])
         _save_onnx(
             FramePath(generator.half(), card).eval(), inputs, draft / model.FRAME_PATH,
             input_names=backend.FRAME_PATH_INPUTS, output_names=backend.FRAME_PATH_OUTPUTS,
@@ -58,8 +60,8 @@ def export_model(generator: FieldGenerator, config: Config, scores: dict[str, fl
         (draft / model.PROBE).write_bytes(encode_image(fog, ".png"))
         (draft / model.EXPECTED).write_bytes(encode_image(expected, ".png"))
         exported = model.load_model(draft)
-        for served in (OnnxCpu(exported), TorchCuda(exported, PROBE_SHAPE, device="cpu")):
-            probe.check(served, exported, exported.probe, exported.expected)
+        for served in (onnx_cpu(exported), TorchCuda(exported, PROBE_SHAPE, device="cpu")):
+            probe.check(served, exported, exported.probe, Frame(expected.to_bgr(), bgr=True))
 
 
 def _save_onnx(module: nn.Module, inputs: tuple[Tensor, ...], path: Path, **options: Any) -> None:

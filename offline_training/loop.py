@@ -1,82 +1,152 @@
-"""The training loop."""
+"""The one training loop."""
 
 import copy
 import logging
 import math
 import time
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import torch
 import yaml
-from torch import nn
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from offline_training import checkpoint
+from offline_training.capit.method import CapitMethod
 from offline_training.config import Config, load_config
 from offline_training.export import export_model
-from offline_training.networks.field_generator import FieldGenerator
+from offline_training.journal import Journal
+from offline_training.method import Method, on_device
+from offline_training.networks.build import build_generator
+from offline_training.networks.generator import Generator
+from offline_training.ranks import Ranks, joined
 from offline_training.simulated import SimulatedWeather
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import TrainingError
 
 logger = logging.getLogger(__name__)
 
+METHODS: dict[str, Callable[[Config, Path, Generator], Method]] = {"simulation": SimulatedWeather, "capit": CapitMethod}
 WARM_UP_STEPS = 100
+SAVE_EVERY_S = 120
 
 
-def train(config: Config, data: Path, run: Path) -> Path:
-    """Train, or carry on with the run in `run`, and return the folder of the exported model."""
-    method = SimulatedWeather(config, data)
-    _claim(run, config)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    mixed = config.mixed_precision and _has_bfloat16(device)
-    torch.manual_seed(config.seed)
-    generator = FieldGenerator().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    averaged, best = copy.deepcopy(generator), copy.deepcopy(generator)
-    networks = nn.ModuleDict({"generator": generator, "averaged": averaged, "best": best})
-    optimiser = torch.optim.AdamW(generator.parameters(), betas=(0.9, 0.99), fused=True)
-    saved = run / "checkpoint.safetensors"
-    progress = checkpoint.restore(saved, networks, optimiser) if saved.exists() else checkpoint.Progress()
+def train(config: Config, data: Path, run: Path) -> Path | None:
+    """Train, or carry on with the run in `run`. The leading process returns the exported model's folder."""
+    with joined() as ranks:
+        torch.manual_seed(config.seed)
+        generator = build_generator(config)
+        method = METHODS[config.method](config, data, generator)
+        if ranks.leads:
+            _claim(run, config)
+        best, scores = _Trainer(config, generator, method, ranks, run).run()
+    if not ranks.leads:
+        return None
+    export_model(best, config, {f"validation_{name}": round(value, 5) for name, value in scores.items()}, run / "model")
+    return run / "model"
 
-    def spent() -> float:
+
+class _Trainer:
+    def __init__(self, config: Config, generator: Generator, method: Method, ranks: Ranks, run: Path) -> None:
+        self._config, self._generator, self._method, self._ranks, self._run = config, generator, method, ranks, run
+        self._averaged, self._best = copy.deepcopy(generator), copy.deepcopy(generator)
+        parts = {"generator": generator, "averaged": self._averaged, "best": self._best}
+        self._networks = nn.ModuleDict(parts | {"helpers": method.helpers, "critic": method.critic})
+        self._networks.to(ranks.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._own, self._critics = (
+            [*generator.parameters(), *method.helpers.parameters()],
+            [*method.critic.parameters()],
+        )
+        groups = [{"params": self._own}, {"params": self._critics}]
+        self._optimiser = torch.optim.AdamW(groups, betas=method.betas, fused=True)
+        self._saved = run / "checkpoint.safetensors"
+        resumed = self._saved.exists()
+        self._progress = (
+            checkpoint.restore(self._saved, self._networks, self._optimiser) if resumed else checkpoint.Progress()
+        )
+        if ranks.leaders(self._progress.step) != self._progress.step:
+            raise TrainingError(f"to resume, every host needs the same {self._saved}")
+
+    def _spent(self) -> float:
+        progress, config = self._progress, self._config
         return progress.seconds / 60 / config.minutes if config.minutes else progress.step / config.steps
 
-    started = time.monotonic() - progress.seconds
-    layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=1.0, initial=min(spent(), 1), desc="training", bar_format=layout, disable=None) as bar:
-        while spent() < 1:
-            schedule = min(1, (progress.step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - spent()))
-            optimiser.param_groups[0]["lr"] = config.learning_rate * schedule
-            batch = [tensor.to(device) for tensor in method.batch(progress.step)]
-            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-                loss = torch.stack(list(method.losses(generator, batch).values())).sum()
-            optimiser.zero_grad()
-            loss.backward()
-            if not math.isfinite(nn.utils.clip_grad_norm_(generator.parameters(), 0.5)):
-                raise TrainingError(
-                    f"the loss became NaN or infinite at step {progress.step}; any checkpoint in "
-                    f"{run} is from before that. Try a lower learning_rate in a new folder"
-                )
-            optimiser.step()
-            progress.step += 1
-            progress.seconds = time.monotonic() - started
-            _follow(averaged, generator, min(config.average_decay, progress.step / (progress.step + 9)))
+    def run(self) -> tuple[Generator, dict[str, float]]:
+        progress, leads = self._progress, self._ranks.leads
+        started, last_save = time.monotonic() - progress.seconds, progress.seconds
+        layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        bar = tqdm(
+            total=1.0,
+            initial=min(self._spent(), 1),
+            desc="training",
+            bar_format=layout,
+            disable=None if leads else True,
+        )
+        with bar, Journal(self._run, progress.step, leads) as journal:
+            while self._spent() < 1:
+                figures = self._step()
+                progress.step += 1
+                progress.seconds = self._ranks.leaders(time.monotonic() - started)
+                journal.figures("train", figures, progress.step)
+                due = progress.step % self._config.validate_every == 0 or self._spent() >= 1
+                if leads and due:
+                    self._validate(journal)
+                if leads and (due or progress.seconds > last_save + SAVE_EVERY_S):
+                    checkpoint.save(self._saved, self._networks, self._optimiser, progress)
+                    last_save = progress.seconds
+                bar.set_postfix(step=progress.step, loss=f"{sum(figures.values()):.4f}", refresh=False)
+                bar.update(min(self._spent(), 1) - bar.n)
+        return self._best, progress.best
 
-            if progress.step % config.validate_every == 0 or spent() >= 1:
-                scores = _validate(method, averaged, config, device)
-                logger.info("step %d: %s", progress.step, {k: round(v, 4) for k, v in scores.items()})
-                if not progress.best or sum(scores.values()) < sum(progress.best.values()):
-                    progress.best = scores
-                    best.load_state_dict(averaged.state_dict())
-                checkpoint.save(saved, networks, optimiser, progress)
-            bar.set_postfix(step=progress.step, loss=f"{loss.item():.4f}", refresh=False)
-            bar.update(min(spent(), 1) - bar.n)
+    def _step(self) -> dict[str, float]:
+        config, step, device = self._config, self._progress.step, self._ranks.device
+        schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._spent()))
+        for group in self._optimiser.param_groups:
+            group["lr"] = config.learning_rate * schedule
+        # Seeded by the step, so that a resumed run sees what an unbroken one would.
+        rng = np.random.default_rng([config.seed, self._ranks.rank, step])
+        batch = on_device(self._method.batch(rng), self._generator)
+        torch.manual_seed(int(rng.integers(1 << 62)))
+        precision = torch.autocast(
+            device.type, torch.bfloat16, enabled=config.mixed_precision and _has_bfloat16(device)
+        )
 
-    scores = {f"validation_{name}": round(value, 5) for name, value in progress.best.items()}
-    export_model(best, config, scores, run / "model")
-    return run / "model"
+        with precision:
+            terms, critic = self._method.losses(self._generator, batch)
+        self._descend(torch.stack(list(terms.values())).sum(), self._own)
+        if critic:
+            with precision:
+                terms["critic"] = critic()
+            self._descend(terms["critic"], self._critics)
+        with torch.no_grad():
+            decay = min(config.average_decay, (step + 1) / (step + 10))
+            for slow, fast in zip(self._averaged.parameters(), self._generator.parameters(), strict=True):
+                slow.lerp_(fast, 1 - decay)
+        return {name: value.item() for name, value in terms.items()}
+
+    def _descend(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
+        self._optimiser.zero_grad()
+        loss.backward(inputs=parameters)
+        self._ranks.average_gradients(parameters)
+        if not math.isfinite(nn.utils.clip_grad_norm_(parameters, self._config.max_gradient)):
+            raise TrainingError(
+                f"the loss became NaN or infinite at step {self._progress.step}; any checkpoint in {self._run} "
+                "is from before that. Try a lower learning_rate in a new folder"
+            )
+        self._optimiser.step()
+
+    @torch.no_grad()
+    def _validate(self, journal: Journal) -> None:
+        progress, scores = self._progress, self._method.validate(self._averaged)
+        logger.info("step %d: %s", progress.step, ", ".join(f"{name} {value:.4f}" for name, value in scores.items()))
+        journal.figures("validation", scores, progress.step)
+        journal.pictures(self._method, self._averaged, self._config, progress.step)
+        if not progress.best or scores["score"] < progress.best["score"]:
+            progress.best = scores
+            self._best.load_state_dict(self._averaged.state_dict())
 
 
 def _claim(run: Path, config: Config) -> None:
@@ -84,9 +154,11 @@ def _claim(run: Path, config: Config) -> None:
     path = run / "config.yaml"
     if path.exists():
         earlier = asdict(load_config(str(path)))
-        changed = {key for key, value in asdict(config).items() if earlier[key] != value}
-        if changed := changed - {"steps", "minutes"}:
+        changed = {key for key, value in asdict(config).items() if earlier[key] != value} - {"steps", "minutes"}
+        if changed and (run / "checkpoint.safetensors").exists():
             raise TrainingError(f"{run} holds a run with another {', '.join(sorted(changed))}")
+        if changed and not (run / Journal.FOLDER).exists():
+            raise TrainingError(f"{path} was not written by a run; choose another folder")
     elif run.exists() and any(run.iterdir()):
         raise TrainingError(f"{run} is not empty and holds no run to resume")
     with staged(path) as draft:
@@ -98,22 +170,3 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())
-
-
-@torch.no_grad()
-def _follow(averaged: nn.Module, generator: nn.Module, decay: float) -> None:
-    for slow, fast in zip(averaged.parameters(), generator.parameters(), strict=True):
-        slow.lerp_(fast, 1 - decay)
-
-
-@torch.no_grad()
-def _validate(
-    method: SimulatedWeather, generator: FieldGenerator, config: Config, device: torch.device
-) -> dict[str, float]:
-    batches = math.ceil(config.validation_size / config.batch_size)
-    scores: dict[str, float] = defaultdict(float)
-    for index in range(batches):
-        batch = [tensor.to(device) for tensor in method.batch(index, validation=True)]
-        for name, value in method.losses(generator, batch).items():
-            scores[name] += value.item() / batches
-    return dict(scores)

@@ -1,27 +1,37 @@
 """The method behind the default model: undo simulated weather, where the truth is known."""
 
 import logging
+import math
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.random import Generator as Rng
 from torch import Tensor
 from torch.nn import functional
 
 from offline_training.config import Config
 from offline_training.data.scenes import load_photograph, make_scene
 from offline_training.data.weather import CONDITIONS
-from offline_training.networks.field_generator import FieldGenerator
+from offline_training.method import Losses, Method, as_rgb, on_device
+from offline_training.networks.generator import Generator
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.inference.fields_torch import apply_fields
 from weather_i2i_ros.recordings.stills import IMAGE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
 
-class SimulatedWeather:
-    def __init__(self, config: Config, data: Path) -> None:
+class Batch(NamedTuple):
+    images: Tensor
+    targets: Tensor
+    adverse: Tensor
+
+
+class SimulatedWeather(Method):
+    def __init__(self, config: Config, data: Path, _generator: Generator | None = None) -> None:
         self._config = config
         self._photographs: dict[bool, list[Array]] = {False: [], True: []}
         for pattern in config.simulation.photographs:
@@ -43,29 +53,36 @@ class SimulatedWeather:
             logger.warning("skipped %s: %s", path, error)
             return None
 
-    def batch(self, step: int, validation: bool = False) -> list[Tensor]:
-        """Images, targets and whether each is adverse. The same step gives the same batch."""
+    def batch(self, rng: Rng, validation: bool = False) -> Batch:
         config = self._config
-        rng = np.random.default_rng([config.seed, validation, step])
         shares = np.array(list(config.simulation.conditions.values()))
         names = rng.choice(list(config.simulation.conditions), config.batch_size, p=shares / shares.sum())
         photographs = self._photographs[validation]
         samples = [CONDITIONS[name](make_scene(photographs, config.shape, rng), rng) for name in names]
         images, targets, adverse = zip(*samples, strict=True)
-        return [torch.stack(images), torch.stack(targets), torch.tensor(adverse).float()[:, None]]
+        return Batch(torch.stack(images), torch.stack(targets), torch.tensor(adverse).float()[:, None])
 
-    def losses(self, generator: FieldGenerator, batch: list[Tensor]) -> dict[str, Tensor]:
-        """Weighted terms. The fields are judged before the gate, so a wrong gate does little harm."""
-        images, targets, adverse = batch
-        prediction = generator.predict(images)
-        error = apply_fields(images, prediction.gain, prediction.bias, self._config.reach) - targets
+    def losses(self, generator: Generator, batch: Batch) -> Losses:
+        """The fields are judged before the gate, so a wrong gate does little harm."""
+        result, gate = generator.translate(batch.images, self._config.shape, self._config.reach)
+        error, weights = result - batch.targets, self._config.simulation
         # Plain L1 is content with the right brightness; differences ask for the right contrast.
         coarse = functional.avg_pool2d(error, 4)
-        edges = sum(e.diff(dim=axis).abs().mean() for e in (error, coarse) for axis in (2, 3))
-        gate = functional.binary_cross_entropy_with_logits(prediction.adverse, adverse)
-        weights = self._config.simulation
-        return {
-            "pixels": error.abs().mean(),
-            "edges": weights.edge_weight * torch.as_tensor(edges),
-            "gate": weights.gate_weight * gate,
-        }
+        edges = torch.stack([e.diff(dim=axis).abs().mean() for e in (error, coarse) for axis in (2, 3)]).sum()
+        terms = {"pixels": error.abs().mean(), "edges": weights.edge_weight * edges}
+        if gate is not None:
+            terms["gate"] = weights.gate_weight * functional.binary_cross_entropy_with_logits(gate, batch.adverse)
+        return Losses(terms)
+
+    def _held_out(self, index: int) -> Batch:
+        return self.batch(np.random.default_rng(index), validation=True)
+
+    def validate(self, generator: Generator) -> dict[str, float]:
+        batches = range(math.ceil(self._config.validation_size / self._config.batch_size))
+        terms = [self.losses(generator, on_device(self._held_out(index), generator)).terms for index in batches]
+        figures = {name: float(np.mean([batch[name].item() for batch in terms])) for name in terms[0]}
+        return figures | {"score": sum(figures.values())}
+
+    def pictures(self) -> Iterator[tuple[Array, Array]]:
+        images, targets, _ = self._held_out(0)
+        return zip(map(as_rgb, images[:4]), map(as_rgb, targets[:4]), strict=True)

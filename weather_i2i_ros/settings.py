@@ -60,6 +60,14 @@ def require(condition: bool, message: str) -> None:
         raise SettingError(message)
 
 
+def require_within(settings: object, **limits: tuple[float, float]) -> None:
+    """Each named attribute, or each item of it, lies within its limits or is None."""
+    for name, (low, high) in limits.items():
+        value = getattr(settings, name)
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        require(all(low <= item <= high for item in items), f"{name} must be from {low:g} to {high:g}, got {value}")
+
+
 def checked_number(value: Any, name: str, most: float) -> float:
     number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     require(number and 0 <= value <= most, f"{name} must be a number from 0 to {most}, got {value!r}")

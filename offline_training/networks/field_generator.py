@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from offline_training.networks.generator import Generator
 from weather_i2i_ros.inference.fields_torch import resize
 
 SIZE_STEP = 32  # The working size is a multiple of this.
@@ -35,12 +36,16 @@ def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(conv, nn.ReLU())
 
 
-class FieldGenerator(nn.Module):
-    """Colour is decided once for the whole frame and only brightness varies across it, so the
-    fields cannot paint coloured blobs. There are no norm layers: training and serving agree.
+class FieldGenerator(Generator):
+    """Without `local_colour`, colour is decided once for the whole frame and only brightness varies
+    across it, so the fields cannot paint coloured blobs. There are no norm layers: training and serving agree.
     """
 
-    def __init__(self) -> None:
+    kind = "fields"
+    state_size = STATE_SIZE
+    feature_widths = 3, 16, 32, 48
+
+    def __init__(self, local_colour: bool = False) -> None:
         super().__init__()
         widths = 16, 32, 48, 64, 64  # Multiples of 16 fill the CPU's vector units.
         self.stem = _conv(6, widths[0], 2)
@@ -53,22 +58,34 @@ class FieldGenerator(nn.Module):
         self.up = nn.ModuleList([_conv(64, 64), _conv(64, 48), _conv(48, 32)])
         self.local = nn.Sequential(_conv(32, 16), nn.Conv2d(16, 3, 1))
         self.shared = nn.Linear(CONTEXT, 11)
-        for parameter in (*self.local[1].parameters(), *self.shared.parameters()):
-            nn.init.zeros_(parameter)  # Start as the identity.
+        self.paint = nn.Conv2d(16, 6, 1) if local_colour else None
+        for layer in filter(None, (self.local[1], self.shared, self.paint)):
+            for parameter in layer.parameters():
+                nn.init.zeros_(parameter)  # Start as the identity.
 
-    def predict(self, image: Tensor, state: Tensor | None = None, keep: Tensor | None = None) -> Prediction:
-        """`image` is (N, 3, H, W) RGB from 0 to 1. The layers may be FP16; statistics stay FP32."""
-        precision = self.spread.weight.dtype
+    def _encode(self, image: Tensor, levels: int) -> tuple[list[Tensor], Tensor, Tensor]:
+        """The stem's and `levels` more layers, and the image's mean and contrast."""
         mean = image.mean((2, 3), keepdim=True)
         centred = image - mean
         contrast = centred.abs().mean((2, 3), keepdim=True)
         # Dense fog and dusk span few levels, so the network also gets a stretched copy.
         stretched = centred * (0.5 / (contrast.mean(1, keepdim=True) + 0.02))
-        x = self.stem(torch.cat([image * 4 - 2, stretched], 1).to(precision))
-        skips = []
-        for stage in self.down:
-            skips.append(x := stage(x))
+        layers = [self.stem(torch.cat([image * 4 - 2, stretched], 1).to(self.spread.weight.dtype))]
+        for stage in self.down[:levels]:
+            layers.append(stage(layers[-1]))
+        return layers, mean, contrast
 
+    def features(self, image: Tensor) -> list[Tensor]:
+        return [image * 2 - 1, *self._encode(image, 2)[0]]
+
+    def fields(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.predict(image)[:3]
+
+    def predict(self, image: Tensor, state: Tensor | None = None, keep: Tensor | None = None) -> Prediction:
+        """`image` is (N, 3, H, W) RGB from 0 to 1. The layers may be FP16; statistics stay FP32."""
+        precision = self.spread.weight.dtype
+        skips, mean, contrast = self._encode(image, len(self.down))
+        x = skips[-1]
         statistics = torch.cat([mean * 4 - 2, contrast * 10 - 1], 1).flatten(1).to(precision)
         context = self.summary(torch.cat([x.mean((2, 3)), x.amax((2, 3)), statistics], 1)).float()
         thumbnail = functional.avg_pool2d(image, (image.shape[2] // 2, image.shape[3] // 4))
@@ -82,7 +99,8 @@ class FieldGenerator(nn.Module):
         for stage in self.up:
             skip = skips.pop()
             x = resize(stage(x), skip.shape[2:]) + skip
-        local = self.local(x).float()
+        x = self.local[0](x)
+        local = self.local[1](x).float()
         shared = self.shared(context).float()
         colour = shared[..., None, None]
 
@@ -92,6 +110,10 @@ class FieldGenerator(nn.Module):
         # Contrast grows about a pivot, which is the airlight in fog and black at dusk.
         pivot = mean + (local[:, 1:2] + colour[:, 3:6] / 4) / 4
         bias = (1 - gain) * pivot + (local[:, 2:] + colour[:, 6:9] / 4) / 4
+        if self.paint:
+            paint = self.paint(x).float() / 4
+            tint = torch.exp(0.5 * torch.tanh(paint[:, :3]))
+            gain, bias = gain * tint, bias * tint + paint[:, 3:] / 4
         return Prediction(gain, bias, shared[:, 10:], now)
 
     def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:

@@ -8,7 +8,7 @@ from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import backend
 from weather_i2i_ros.inference.model import load_model
-from weather_i2i_ros.inference.onnx_cpu import OnnxCpu, cpu_session
+from weather_i2i_ros.inference.onnx_cpu import cpu_session, onnx_cpu
 from weather_i2i_ros.inference.probe import initial_state
 from weather_i2i_ros.inference.torch_cuda import TorchCuda
 
@@ -59,7 +59,7 @@ def test_the_frame_path_is_8_bit_outside_and_fp16_inside():
 @pytest.mark.parametrize("bgr", [False, True])
 @pytest.mark.parametrize("weather", [{"fog": 1}, {"dusk": 1}, {}])
 def test_gpu_paths_match_the_cpu_over_a_stream(drive, make, bgr, weather):
-    ours, cpu = make(MODEL, (180, 320)), OnnxCpu(MODEL)
+    ours, cpu = make(MODEL, (180, 320)), onnx_cpu(MODEL)
     state = cpu_state = initial_state(MODEL)
     for number in range(3):
         frame = drive.frame(number / 30, **weather)
@@ -70,7 +70,7 @@ def test_gpu_paths_match_the_cpu_over_a_stream(drive, make, bgr, weather):
         assert amount == pytest.approx(cpu_amount, abs=0.02)
 
 
-@pytest.mark.parametrize("make", [fp16_graph, pytorch, lambda model, _: OnnxCpu(model)])
+@pytest.mark.parametrize("make", [fp16_graph, pytorch, lambda model, _: onnx_cpu(model)])
 def test_nan_is_an_error_and_not_a_black_frame(drive, make):
     with pytest.raises(BackendError, match="NaN"):
         make(MODEL, (180, 320))(drive.frame(0, fog=1), initial_state(MODEL) * np.nan, 0.5, 1.0)

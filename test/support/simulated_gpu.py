@@ -27,6 +27,7 @@ class SimulatedGpu:
         self.tensorrt = SimpleNamespace(
             __version__="11.1.0",
             Runtime=lambda _: SimpleNamespace(deserialize_cuda_engine=lambda plan: _Engine(self, plan)),
+            TensorIOMode=SimpleNamespace(INPUT="input"),
             DataType=SimpleNamespace(UINT8="tensor(uint8)", FLOAT="tensor(float)"),
         )
 
@@ -84,6 +85,16 @@ class _Engine:
 
     def create_execution_context(self):
         return self
+
+    @property
+    def num_io_tensors(self):
+        return len(self._tensors)
+
+    def get_tensor_name(self, index):
+        return sorted(self._tensors)[index]
+
+    def get_tensor_mode(self, name):
+        return "input" if name in (tensor.name for tensor in self._session.get_inputs()) else "output"
 
     def set_input_shape(self, _name, shape):
         self._frame = shape

@@ -20,11 +20,12 @@ VERBS = {
     "inspect": "show a recording's cameras, rates, gaps and GPS quality",
     "doctor": "check this machine and print the fixes",
     "build-engine": "build TensorRT engines ahead of time",
+    "pair": "match an adverse drive with a sunny one, for training",
     "train": "train a generator and export it",
 }
 # A verb's import fails on one of these when its extra is not installed.
 _EXTRAS = {
-    **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors"), "train"),
+    **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors", "tensorboard"), "train"),
     **dict.fromkeys(("jinja2", "lpips", "scipy", "skimage", "timm", "torchvision", "transformers"), "evaluate"),
     **dict.fromkeys(("rclpy", "sensor_msgs"), "ros"),
 }
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        extra = {"evaluate": "evaluate", "occlude": "occlusions"}.get(verb, extra)
+        extra = {"evaluate": "evaluate", "occlude": "occlusions", "pair": "train", "train": "train"}.get(verb, extra)
         source = "source your ROS install or " if extra == "ros" else ""
         print(f"{PROGRAM}: {verb} needs {error.name}: {source}`pip install '.[{extra}]'`", file=sys.stderr)
     except (WeatherError, OSError) as error:

@@ -18,4 +18,5 @@ def run(arguments: argparse.Namespace) -> None:
 
     budget = [f"minutes={arguments.minutes}"] if arguments.minutes else []
     model = train(load_config(arguments.config, arguments.set + budget), arguments.data, arguments.out)
-    print(f"wrote {model}")
+    if model:
+        print(f"wrote {model}")

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from weather_i2i_ros.images.frame import Array
 
 MIN_IOU = 0.5
+MOVER_SCORE = 0.5
 VEHICLE, PERSON, TRAFFIC_LIGHT = "vehicle", "person", "traffic light"
 MOVERS = VEHICLE, PERSON, "bicycle", "motorcycle", "train"
 # Data sets and detectors draw these lines differently, so each group is judged as one class.
@@ -84,3 +86,14 @@ def match(found: Boxes, truth: Boxes, ignored: Array) -> Array:
 def covered(these: Boxes, by: Boxes) -> Array:
     """Whether each of `these` has a box of `by` on it."""
     return np.asarray((overlaps(these, by) >= MIN_IOU).any(axis=1))
+
+
+def mover_mask(found: ByClass, frame_shape: tuple[int, ...], shape: tuple[int, int]) -> Array:
+    """Where vehicles and people are, at `shape`."""
+    mask = np.zeros(shape, np.uint8)
+    scale = np.tile([shape[1] / frame_shape[1], shape[0] / frame_shape[0]], 2)
+    for name in MOVERS:
+        for corners in found.get(name, NO_BOXES).above(MOVER_SCORE).corners:
+            left, top, right, bottom = (corners * scale).astype(int).tolist()
+            cv2.rectangle(mask, (left, top), (right, bottom), 1, -1)
+    return mask > 0

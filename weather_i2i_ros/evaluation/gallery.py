@@ -1,6 +1,5 @@
 """The frames that the model helped and hurt most, with their boxes."""
 
-import base64
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +8,14 @@ import numpy as np
 
 from weather_i2i_ros.evaluation.boxes import ByClass
 from weather_i2i_ros.evaluation.measures.detection import SURE
+from weather_i2i_ros.evaluation.page import data_url, jpeg
 from weather_i2i_ros.evaluation.plan import Plan
-from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample, at_width
+from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Task
 from weather_i2i_ros.images.frame import Array
 
-WIDTH = 800
 SHOWN = 4
 _RANKED_BY = "detection", "segmentation", "depth", "psnr", "localisation", "objects_lost", "lamps"
-
-
-def jpeg(rgb: Array, width: int = WIDTH) -> bytes:
-    bgr = cv2.cvtColor(at_width(rgb, width), cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
-
-
-def data_url(data: bytes) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(data).decode()
 
 
 def listed(found: ByClass | None) -> list[dict[str, Any]]:

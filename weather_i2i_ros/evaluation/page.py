@@ -1,13 +1,28 @@
 """Self-contained HTML pages, each with the same content beside it as JSON."""
 
+import base64
 import json
 from pathlib import Path
 from typing import Any
 
+import cv2
 import jinja2
 
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.evaluation.plots import line_plot
+from weather_i2i_ros.evaluation.sample import at_width
+from weather_i2i_ros.images.frame import Array
+
+PICTURE_WIDTH = 800
+
+
+def jpeg(rgb: Array) -> bytes:
+    bgr = cv2.cvtColor(at_width(rgb, PICTURE_WIDTH), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+
+
+def data_url(data: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(data).decode()
 
 
 def figure(value: float | None, signed: bool = False) -> str:

@@ -1,8 +1,6 @@
 """Which frames are judged, which measures the inputs allow, and why the others are left out."""
 
-import copy
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +12,13 @@ from weather_i2i_ros.evaluation.measures.detection import SURE, Detection
 from weather_i2i_ros.evaluation.measures.objects import Objects
 from weather_i2i_ros.evaluation.models import load
 from weather_i2i_ros.evaluation.options import Options
-from weather_i2i_ros.evaluation.reference import Reference, Route, evenly, is_aligned
+from weather_i2i_ros.evaluation.reference import Reference, is_aligned
 from weather_i2i_ros.evaluation.sample import CEILING, Sample
 from weather_i2i_ros.evaluation.task import Measure
 from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.paths import open_recording
-from weather_i2i_ros.recordings.shots import Recording, Skipped
+from weather_i2i_ros.recordings.route import Route
+from weather_i2i_ros.recordings.shots import Recording, evenly, reopened
 from weather_i2i_ros.settings import require
 
 
@@ -52,16 +51,10 @@ class Plan:
         camera = getattr(self.route.recording, "topic", None)
         return open_recording(path, camera=camera, any_camera=True)
 
-    def reopen(self) -> Recording:
-        """The recording for another pass, in which skipped frames are not counted again."""
-        recording = copy.copy(self.route.recording)
-        recording.skipped = Skipped()
-        return recording
-
     def _looks_aligned(self) -> bool:
         assert self.reference
-        shots = (shot for shot in self.reopen().shots() if shot.name in self.reference.twins)
-        pairs = ((shot.frame.to_rgb(), self.reference.twin(shot.name)) for shot in islice(shots, 24))
+        shots = reopened(self.route.recording).shots(evenly(list(self.reference.twins), 24))
+        pairs = ((shot.frame.to_rgb(), self.reference.twin(shot.name)) for shot in shots)
         votes = [is_aligned(rgb, twin.rgb) for rgb, twin in pairs if twin]
         return bool(votes) and bool(np.mean(votes) >= 0.75)
 
@@ -136,4 +129,5 @@ class Plan:
         route, name = self.route, sample.name
         if method == CEILING and self.ceiling and sample.ceiling and self.ceiling.matched_by == "position":
             route, name = self.ceiling.route, sample.ceiling.name
-        return float(np.linalg.norm(route.places[route.number[name]] - sunny.places[sunny.number[found]]))
+        assert route.places and sunny.places
+        return float(np.linalg.norm(route.places.points[route.number[name]] - sunny.places.points[sunny.number[found]]))

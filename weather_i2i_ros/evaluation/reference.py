@@ -3,52 +3,31 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from weather_i2i_ros.evaluation.sample import Twin, at_width
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.maps import match_names
 from weather_i2i_ros.recordings.rewrite import require_frames
-from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.route import Route, find_twins
+from weather_i2i_ros.recordings.shots import Recording, evenly
 from weather_i2i_ros.recordings.stills import Stills
-from weather_i2i_ros.recordings.track import MAX_HEADING_DEGREES
 
-T = TypeVar("T")
-
-MAX_DISTANCE_M = 3.0
 ALIGNED_PIXELS = 1.0  # At 512 wide.
-
-
-def evenly(items: Sequence[T], most: int) -> list[T]:
-    return [items[index * len(items) // most] for index in range(most)] if len(items) > most else list(items)
-
-
-class Route:
-    """A recording's frames in order, and where each was taken if that is known."""
-
-    def __init__(self, recording: Recording, with_places: bool = True) -> None:
-        self.recording, self.stamps = recording, recording.listing()
-        self.number = {name: number for number, name in enumerate(self.stamps)}
-        self.track = recording.track() if with_places else None
-        if self.track:
-            times = np.array(list(self.stamps.values()), float)
-            self.places, self.headings = self.track.at(times), self.track.heading_at(times)
 
 
 class Reference:
     def __init__(self, ours: Route, judged: Sequence[str], sunny: Recording, most: int, spool: Path) -> None:
         self.route = Route(sunny)
-        self.twins, self.matched_by = _find_twins(ours, judged, self.route)
-        wanted = set(self.twins.values()) or set(evenly(list(self.route.stamps), most))
+        numbers, self.matched_by, _ = find_twins(ours, self.route)
+        self.twins = {name: self.route.names[n] for name in judged if (n := numbers[ours.number[name]]) >= 0}
+        wanted = set(self.twins.values()) or set(evenly(self.route.names, most))
         self._files: dict[str, Path] = {}
         # A stream cannot be read out of order, so the frames that are needed wait on disk.
         spool.mkdir()
-        for shot in (shot for shot in sunny.shots() if shot.name in wanted):
+        for shot in sunny.shots(wanted):
             if isinstance(sunny, Stills):
                 self._files[shot.name] = sunny.folder / shot.name
             else:
@@ -62,28 +41,6 @@ class Reference:
 
     def frames(self) -> Iterator[tuple[str, Array]]:
         return ((name, read_image(path).to_rgb()) for name, path in self._files.items())
-
-
-def _find_twins(ours: Route, judged: Sequence[str], theirs: Route) -> tuple[dict[str, str], str]:
-    if ours.track and theirs.track and ours.track.geographic == theirs.track.geographic:
-        names, known = list(theirs.stamps), np.flatnonzero(np.isfinite(theirs.places[:, 0]))
-        tree, twins = KDTree(theirs.places[known]), {}
-        for name in (name for name in judged if np.isfinite(ours.places[ours.number[name], 0])):
-            place, heading = ours.places[ours.number[name]], ours.headings[ours.number[name]]
-            near = known[tree.query_ball_point(place, MAX_DISTANCE_M)]
-            near = near[~(theirs.headings[near] @ heading < np.cos(np.radians(MAX_HEADING_DEGREES)))]
-            if len(near):
-                twins[name] = names[near[np.linalg.norm(theirs.places[near] - place, axis=1).argmin()]]
-        return twins, "position"
-    # Frames of a bag or a video are named by number, which says nothing unless there are as many of each.
-    if all(isinstance(route.recording, Stills) for route in (ours, theirs)):
-        named = match_names(ours.stamps, theirs.stamps)
-        if named:
-            return {name: named[name] for name in judged if name in named}, "name"
-    if len(ours.stamps) == len(theirs.stamps):
-        others = list(theirs.stamps)
-        return {name: others[ours.number[name]] for name in judged}, "order"
-    return {}, "nothing"
 
 
 def is_aligned(rgb: Array, twin: Array) -> bool:

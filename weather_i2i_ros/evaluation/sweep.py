@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from weather_i2i_ros.evaluation.gallery import data_url, jpeg, listed
+from weather_i2i_ros.evaluation.gallery import listed
+from weather_i2i_ros.evaluation.page import data_url, jpeg
 from weather_i2i_ros.evaluation.plan import Plan
-from weather_i2i_ros.evaluation.reference import evenly
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Task
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.occlusions import MAX_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
-from weather_i2i_ros.recordings.shots import Shot
+from weather_i2i_ros.recordings.shots import Shot, evenly, reopened
 
 SEVERITIES = range(MAX_SEVERITY + 1)
 BROKEN = 0.8  # A model has broken once it keeps less than this share of its clean score.
@@ -39,7 +39,7 @@ class Sweep:
         wanted, measures = set(evenly(plan.judged, plan.options.sweep_frames)), plan.downstream()
         if not measures:
             return None
-        shots = (shot for shot in plan.reopen().shots() if shot.name in wanted)
+        shots = reopened(plan.route.recording).shots(wanted)
         for number, shot in enumerate(tqdm(shots, "sweep", len(wanted), unit="frame", disable=None)):
             clean = np.ascontiguousarray(shot.frame.to_rgb())
             images = {RAW: clean, MODEL: self._translated(clean)}
@@ -107,7 +107,9 @@ class Sweep:
     def _examples(self, kinds: dict[str, Any]) -> list[dict[str, Any]]:
         wanted = [frame | {"kind": kind} for kind, curves in kinds.items() for frame in curves["failing"][:SHOWN]]
         detector = self._plan.detector
-        for shot in self._plan.reopen().shots() if wanted else ():
+        for shot in (
+            reopened(self._plan.route.recording).shots({example["name"] for example in wanted}) if wanted else ()
+        ):
             for example in (example for example in wanted if example["name"] == shot.name):
                 example |= {"size": shot.frame.shape[::-1], "boxes": {"labels": []}}
                 occluded = self._occluded(shot, example["kind"], example["severity"])

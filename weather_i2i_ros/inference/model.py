@@ -36,14 +36,20 @@ class Card:
     kind: str
     width: int
     height: int
-    state_size: int
-    reach: float
+    state_size: int = 1
+    reach: float = 1.0
+    value_range: list[float] = field(default_factory=lambda: [0.0, 1.0])
+    """Black and white, in and out, for a network of kind `image`."""
     description: str = ""
     training_data: list[Credit] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        require(self.kind == "fields", f"kind must be 'fields', got {self.kind!r}")
+        require(self.kind in ("fields", "image"), f"kind must be fields or image, got {self.kind!r}")
+        require(
+            len(self.value_range) == 2 and self.value_range[0] < self.value_range[1], "value_range must be [LOW, HIGH]"
+        )
+        require(self.kind == "fields" or self.state_size == 1, "a model of kind image has no state_size")
         require(0 < self.reach <= 1, "reach must be above 0 and at most 1")
         for key in ("width", "height", "state_size"):
             require(1 <= getattr(self, key) <= 4096, f"{key} must be from 1 to 4096")
@@ -60,13 +66,15 @@ class Model:
     card: Card
     network: bytes
     frame_path: bytes
+    """Empty for a generator from elsewhere."""
     probe: Frame
-    expected: Frame
+    expected: Frame | None
+    """None for a generator from elsewhere, whose result on the CPU is then the reference."""
 
     @property
     def digest(self) -> str:
         """Names the weights, wherever they are stored."""
-        return hashlib.sha256(self.network + self.frame_path).hexdigest()
+        return hashlib.sha256(self.network + self.frame_path + repr(self.card.shape).encode()).hexdigest()
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
@@ -83,7 +91,10 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
             f"it has format version {version} and this release reads {FORMAT_VERSION}; upgrade weather_i2i_ros",
         )
         card = build(Card, values)
-        network, frame_path = ((folder / name).read_bytes() for name in (NETWORK, FRAME_PATH))
+        network = (folder / NETWORK).read_bytes()
+        if card.kind == "image" and not any((folder / name).exists() for name in (FRAME_PATH, PROBE, EXPECTED)):
+            return Model(card, network, b"", read_image(DEFAULT_MODEL / PROBE), None)
+        frame_path = (folder / FRAME_PATH).read_bytes()
         probe, expected = (read_image(folder / name) for name in (PROBE, EXPECTED))
         require(probe.shape == expected.shape, f"{PROBE} and {EXPECTED} differ in size")
     except FrameError as error:

@@ -3,13 +3,11 @@
 from typing import Any
 
 import cv2
-import numpy as np
 import onnxruntime
 
 from weather_i2i_ros.errors import BackendError
-from weather_i2i_ros.images.frame import Array, Frame
-from weather_i2i_ros.inference.backend import Result, require_finite
-from weather_i2i_ros.inference.fields import apply_fields, reduce
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.inference.host_pass import HostPass
 from weather_i2i_ros.inference.model import NETWORK, Model
 
 NETWORK_INPUTS = ("image", "state", "keep")
@@ -25,30 +23,24 @@ def cpu_session(graph: bytes | str, threads: int) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-class OnnxCpu:
+def onnx_cpu(model: Model) -> HostPass:
     """Serves frames of any size, on any number of threads."""
+    fields = model.card.kind == "fields"
+    try:  # The field network is too small to gain from a second thread.
+        session = cpu_session(model.network, 1 if fields else cv2.getNumThreads())
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        raise BackendError(f"ONNX Runtime cannot load {NETWORK}: {error}") from error
+    inputs, outputs = ([tensor.name for tensor in tensors] for tensors in (session.get_inputs(), session.get_outputs()))
+    # Ignoring an unknown output would be a wrong picture.
+    if fields and (tuple(inputs), tuple(outputs)) != (NETWORK_INPUTS, NETWORK_OUTPUTS):
+        raise BackendError(f"{NETWORK} takes {inputs} and gives {outputs}, not {NETWORK_INPUTS} and {NETWORK_OUTPUTS}")
+    if not fields and (len(inputs), len(outputs)) != (1, 1):
+        raise BackendError(f"{NETWORK} must take one image and give one, not take {inputs} and give {outputs}")
 
-    def __init__(self, model: Model) -> None:
+    def network(values: list[Array]) -> list[Array]:
         try:
-            self._session = cpu_session(model.network, 1)
-        except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise BackendError(f"ONNX Runtime cannot load {NETWORK}: {error}") from error
-        outputs = sorted(output.name for output in self._session.get_outputs())
-        if outputs != sorted(NETWORK_OUTPUTS):  # Ignoring an unknown output would be a wrong picture.
-            raise BackendError(f"{NETWORK} has outputs {outputs}, expected {list(NETWORK_OUTPUTS)}")
-        self._card = model.card
-
-    def __call__(self, frame: Frame, state: Array, keep: float, strength: float) -> Result:
-        order = slice(None, None, -1 if frame.bgr else 1)
-        planes = np.stack(cv2.split(reduce(frame.pixels, self._card.shape))[order])
-        inputs = planes[None] * np.float32(1 / 255), state, np.array([keep], np.float32)
-        try:
-            outputs = self._session.run(NETWORK_OUTPUTS, dict(zip(NETWORK_INPUTS, inputs, strict=True)))
+            return list(session.run(None, dict(zip(inputs, values, strict=True))))
         except Exception as error:
             raise BackendError(f"ONNX Runtime failed: {error}") from error
-        require_finite(*outputs)
-        gain, bias, amount, state = outputs
-        if strength * amount.item() > 0:
-            pixels = apply_fields(frame.pixels, gain[0, order], bias[0, order], self._card.reach, strength)
-            frame = Frame(pixels, frame.bgr)
-        return Result(frame, state, amount.item())
+
+    return HostPass(model.card, network)

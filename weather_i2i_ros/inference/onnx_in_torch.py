@@ -13,8 +13,18 @@ from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.inference.fields_torch import resize
 
 
-def _conv(x: Tensor, weight: Tensor, bias: Tensor, *, strides: list[int], pads: list[int], **_: Any) -> Tensor:
-    return functional.conv2d(x, weight, bias, strides, pads[:2])
+def _conv(x: Tensor, weight: Tensor, bias: Tensor | None = None, **options: Any) -> Tensor:
+    strides, pads = options.get("strides", 1), options.get("pads", [0, 0])[:2]
+    return functional.conv2d(x, weight, bias, strides, pads, options.get("dilations", 1), options.get("group", 1))
+
+
+def _conv_transpose(x: Tensor, weight: Tensor, bias: Tensor | None = None, **options: Any) -> Tensor:
+    pads, extra = options.get("pads", [0, 0])[:2], options.get("output_padding", 0)
+    return functional.conv_transpose2d(x, weight, bias, options.get("strides", 1), pads, extra)
+
+
+def _pad(x: Tensor, pads: list[int], *_: Any, mode: bytes = b"constant") -> Tensor:
+    return functional.pad(x, [pads[3], pads[7], pads[2], pads[6]], mode.decode().replace("edge", "replicate"))
 
 
 def _slice(x: Tensor, starts: list[int], ends: list[int], axes: list[int], steps: Any = None) -> Tensor:
@@ -39,10 +49,17 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Clip": torch.clamp,
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
     "Conv": _conv,
+    "ConvTranspose": _conv_transpose,
     "Div": torch.div,
     "Exp": torch.exp,
     "Gemm": lambda x, weight, bias, **_: functional.linear(x, weight, bias),
+    "Identity": torch.clone,
+    "InstanceNormalization": lambda x, scale, bias, epsilon=1e-5: functional.instance_norm(
+        x, None, None, scale, bias, eps=epsilon
+    ),
+    "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
     "Mul": torch.mul,
+    "Pad": _pad,
     "Reciprocal": torch.reciprocal,
     "ReduceMax": lambda x, axes, keepdims=1, **_: x.amax(axes, bool(keepdims)),
     "ReduceMean": lambda x, axes, keepdims=1, **_: x.mean(axes, bool(keepdims)),

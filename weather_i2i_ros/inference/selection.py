@@ -13,15 +13,15 @@ from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import probe
 from weather_i2i_ros.inference.backend import Backend
 from weather_i2i_ros.inference.model import Model
-from weather_i2i_ros.inference.onnx_cpu import OnnxCpu
+from weather_i2i_ros.inference.onnx_cpu import onnx_cpu
 from weather_i2i_ros.settings import require, suggestion
 
 logger = logging.getLogger(__name__)
 
 Shape = tuple[int, int]
 
-# Name: module and class, fastest first. The name is also that of the pip extra.
-GPU_BACKENDS = {"tensorrt": ("tensorrt_engine", "TensorRTEngine"), "torch": ("torch_cuda", "TorchCuda")}
+# Name: module and function, fastest first. The name is also that of the pip extra.
+GPU_BACKENDS = {"tensorrt": ("tensorrt_engine", "tensorrt_backend"), "torch": ("torch_cuda", "TorchCuda")}
 BACKENDS = ("auto", *GPU_BACKENDS, "cpu")
 MAX_GPU_SHAPES = 16
 
@@ -43,15 +43,15 @@ def require_driver() -> None:
 
 
 def gpu_backend(name: str) -> Callable[[Model, Shape], Backend]:
-    """The class of a GPU back end, or a BackendError that says what it lacks."""
+    """What makes a GPU back end, or a BackendError that says what it lacks."""
     require_driver()
-    module_name, class_name = GPU_BACKENDS[name]
+    module_name, maker = GPU_BACKENDS[name]
     try:
         module = importlib.import_module(f"weather_i2i_ros.inference.{module_name}")
     except (ImportError, OSError) as error:
         raise BackendError(f"{error}; install the [{name}] extra") from error
     module.require_gpu()
-    backend: Callable[[Model, Shape], Backend] = getattr(module, class_name)
+    backend: Callable[[Model, Shape], Backend] = getattr(module, maker)
     return backend
 
 
@@ -62,8 +62,9 @@ class Selection:
         self._choices: dict[Shape, Choice] = {}
         self._building = threading.Lock()
         try:
-            self._cpu = OnnxCpu(model)
-            probe.check(self._cpu, model, model.probe, model.expected)
+            self._cpu = onnx_cpu(model)
+            expected = model.expected or probe.run_still(self._cpu, model, model.probe).frame
+            probe.check(self._cpu, model, model.probe, expected)
         except BackendError as error:
             raise ModelError(f"the model {model.card.name!r} cannot be served: {error}") from error
 

@@ -35,7 +35,7 @@ class TorchCuda:
                 [torch.empty(t.shape, dtype=t.dtype, pin_memory=t.is_cuda) for t in tensors]
                 for tensors in (self._inputs, self._outputs)
             )
-        except RuntimeError as error:
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:  # Or an operator in another form.
             raise BackendError(f"PyTorch cannot set up the model: {error}") from error
 
     def _capture(self) -> tuple[Tensor, ...]:

@@ -15,7 +15,7 @@ from torch import Tensor
 from weather_i2i_ros.errors import FrameError, SettingError
 from weather_i2i_ros.images.frame import Array, check_size
 from weather_i2i_ros.occlusions.cover import REFERENCE_WIDTH, Cover, Occluder, View, colour_of
-from weather_i2i_ros.settings import require
+from weather_i2i_ros.settings import require, require_within
 
 MAX_TEXT = 200
 _LAYER_WIDTH = 960  # A picture's colours are kept at this width; its outline at the frame's.
@@ -39,7 +39,7 @@ class Composite(Occluder):
     scale: float = 0.5
 
     def __post_init__(self) -> None:
-        self._within(alpha=(0, 1), spacing=(4, 512), thickness=(0.1, 64), colour=(0, 1), scale=(0.01, 2))
+        require_within(self, alpha=(0, 1), spacing=(4, 512), thickness=(0.1, 64), colour=(0, 1), scale=(0.01, 2))
         require(len(self.colour) == 3, "colour needs red, green and blue")
         require(not (self.text and self.picture), "give text or picture, not both")
         require(len(self.text) <= MAX_TEXT, f"text may have {MAX_TEXT} characters at most")

@@ -1,12 +1,10 @@
 """What every occlusion is: `(1 − opacity)·scene + opacity·layer`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
-
-from weather_i2i_ros.settings import require
 
 REFERENCE_WIDTH = 512  # Sizes and `sigma` are in pixels of a frame this wide.
 WORKING_WIDTH = 384
@@ -54,12 +52,6 @@ class Occluder:
     def light(self, scene: Tensor) -> Tensor:
         """A factor on the layer, so that mud does not glow at night."""
         return (scene.mean() / DAYLIGHT_LEVEL).clamp(max=1)
-
-    def _within(self, **limits: tuple[float, float]) -> None:
-        for name, (low, high) in limits.items():
-            value: Any = getattr(self, name)
-            items = value if isinstance(value, list) else [] if value is None else [value]
-            require(all(low <= item <= high for item in items), f"{name} must be from {low:g} to {high:g}, got {value}")
 
 
 def colour_of(rgb: list[float], like: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from weather_i2i_ros.inference.fields_torch import resize
 from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, spread
 from weather_i2i_ros.occlusions.chance import key_of, uniform
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of, defocus
-from weather_i2i_ros.settings import require
+from weather_i2i_ros.settings import require, require_within
 
 _SPLASHES = (3.0, 26.0), (9.0, 9.0), (24.0, 3.0), (48.0, 0.8)  # Radius and count.
 _RIM = 0.75  # How much brighter the thinnest mud is.
@@ -28,7 +28,7 @@ class Dirt(Occluder):
     colour: list[float] = field(default_factory=lambda: [0.25, 0.19, 0.13])
 
     def __post_init__(self) -> None:
-        self._within(alpha=(0, 1), sigma=(0, 64), density=(0, 10), scale=(0.1, 3), colour=(0, 1))
+        require_within(self, alpha=(0, 1), sigma=(0, 64), density=(0, 10), scale=(0.1, 3), colour=(0, 1))
         require(len(self.colour) == 3, "colour needs red, green and blue")
 
     def cover(self, scene: Tensor, view: View) -> Cover:

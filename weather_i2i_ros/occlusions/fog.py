@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of
-from weather_i2i_ros.settings import require
+from weather_i2i_ros.settings import require, require_within
 
 FAR_M = 1000.0
 VISIBLE = -math.log(0.05)  # Visibility times beta: the distance at which 5% of the contrast is left.
@@ -42,8 +42,8 @@ class Fog(Occluder):
     backdrop: float = 70.0
 
     def __post_init__(self) -> None:
-        self._within(beta=(0, 3), airlight=(0, 1), horizon=(-1, 2), field_of_view=(5, 170))
-        self._within(camera_height=(0.05, 100), roadside=(0.5, FAR_M), backdrop=(1, FAR_M))
+        require_within(self, beta=(0, 3), airlight=(0, 1), horizon=(-1, 2), field_of_view=(5, 170))
+        require_within(self, camera_height=(0.05, 100), roadside=(0.5, FAR_M), backdrop=(1, FAR_M))
         require(
             self.airlight is None or len(self.airlight) in (1, 3), "airlight needs one level, or red, green and blue"
         )

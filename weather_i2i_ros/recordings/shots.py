@@ -1,13 +1,16 @@
 """What every sort of recording gives."""
 
+import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from weather_i2i_ros.images.frame import Frame
-from weather_i2i_ros.recordings.track import Track
+from weather_i2i_ros.recordings.track import Places
+
+T = TypeVar("T")
 
 MAX_LISTED = 20
 
@@ -50,13 +53,25 @@ class Recording(Protocol):
     length: int | None
     """The number of frames, where it is known beforehand."""
 
-    def shots(self) -> Iterator[Shot]: ...
+    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
+        """Its frames in order: all, or those named."""
 
     def listing(self) -> dict[str, float | None]:
         """Each frame's name and stamp, without decoding any."""
 
-    def track(self) -> Track | None:
-        """Where the camera was, on the clock of the stamps."""
+    def places(self) -> Places | None:
+        """Where each frame of the listing was taken."""
+
+
+def reopened(recording: Recording) -> Recording:
+    """The recording for another pass, in which skipped frames are not counted again."""
+    again = copy.copy(recording)
+    again.skipped = Skipped()
+    return again
+
+
+def evenly(items: Sequence[T], most: int) -> list[T]:
+    return [items[index * len(items) // most] for index in range(most)] if len(items) > most else list(items)
 
 
 def natural_order(name: object) -> list[tuple[str, int]]:

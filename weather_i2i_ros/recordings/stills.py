@@ -1,7 +1,7 @@
 """An image, or a folder of them."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from weather_i2i_ros.atomic import staged
@@ -9,8 +9,9 @@ from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
+from weather_i2i_ros.recordings.pose_table import find_table, read_places
 from weather_i2i_ros.recordings.shots import Shot, Skipped, natural_order
-from weather_i2i_ros.recordings.track import Track
+from weather_i2i_ros.recordings.track import Places
 from weather_i2i_ros.threads import ordered_map
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm")
@@ -34,10 +35,10 @@ def list_images(folder: Path) -> list[str]:
 
 
 class Stills:
-    def __init__(self, path: Path, sequence: bool = False) -> None:
+    def __init__(self, path: Path, sequence: bool = False, names: list[str] | None = None) -> None:
         self.path, self.skipped, self._sequence = path, Skipped(), sequence
         self.folder = path if path.is_dir() else path.parent
-        self.names = list_images(path) if path.is_dir() else [path.name]
+        self.names = names or (list_images(path) if path.is_dir() else [path.name])
         self.length: int | None = len(self.names)
         if not self.names:
             raise RecordingError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}) and no bag")
@@ -50,17 +51,19 @@ class Stills:
     def listing(self) -> dict[str, float | None]:
         return {name: number / SEQUENCE_HZ if self._sequence else None for number, name in enumerate(self.names)}
 
-    def track(self) -> Track | None:
-        return None
+    def places(self) -> Places | None:
+        table = find_table(self.path) if self.path.is_dir() else None
+        return read_places(table, self.names) if table else None
 
-    def shots(self) -> Iterator[Shot]:
+    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
         def attempt(name: str) -> Frame | FrameError:
             try:
                 return self.read(name)
             except FrameError as error:
                 return error
 
-        for (name, stamp), frame in zip(self.listing().items(), ordered_map(attempt, self.names), strict=True):
+        listing = {name: stamp for name, stamp in self.listing().items() if wanted is None or name in wanted}
+        for (name, stamp), frame in zip(listing.items(), ordered_map(attempt, listing), strict=True):
             if isinstance(frame, FrameError):
                 self.skipped.add(name, frame)
             else:

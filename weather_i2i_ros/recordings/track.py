@@ -13,11 +13,20 @@ from weather_i2i_ros.images.frame import Array
 MAX_GAP_S = 2.5  # No position is made up across a longer silence, such as a tunnel.
 MAX_SPREAD_M = 10.0
 HEADING_BASE_M = 4.0
-MAX_HEADING_DEGREES = 30.0  # Between two frames that are to show the same view.
 MAX_SPEED_M_S = 90.0
 JUMP_M = 4.0  # A step this far from what the steps around it predict, beyond what braking explains.
 MAX_ACCELERATION_M_S2 = 4.0
 EXCURSION_S = 5.0  # A shorter stretch that begins or ends with a jump is the receiver's mistake.
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each frame of a recording was taken: (N, 3) points and headings, NaN where unknown."""
+
+    points: Array
+    headings: Array
+    geographic: bool
+    rejected: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,9 @@ class Track:
     """Whether the vehicle can be followed from each point to the next."""
     rejected: Counter[str]
 
+    def places(self, times: Array) -> Places:
+        return Places(self.at(times), self.heading_at(times), self.geographic, self.rejected)
+
     def at(self, times: Array) -> Array:
         """(N, 3) interpolated positions, NaN where unknown."""
         if len(self.times) < 2:
@@ -43,13 +55,16 @@ class Track:
 
     def heading_at(self, times: Array) -> Array:
         """(N, 3) unit vectors along the route, taken over a few metres of it so that a stop has one too."""
-        marks = [0]
-        for index in range(1, len(self.points)):
-            if math.dist(self.points[index], self.points[marks[-1]]) >= HEADING_BASE_M:
+        marks, points = [0], self.points.tolist()
+        for index in range(1, len(points)):
+            if math.dist(points[index], points[marks[-1]]) >= HEADING_BASE_M:
                 marks.append(index)
         if len(marks) < 2:
             return np.full((len(times), 3), np.nan)
         legs = np.diff(self.points[marks], axis=0)
+        # A leg across a tunnel or a jump says nothing; the frames before it keep the leg before.
+        broken = np.diff(np.r_[0, np.cumsum(~self.joined)][marks]) > 0
+        legs = legs[np.maximum.accumulate(np.where(broken, 0, np.arange(len(legs))))]
         leg = legs[(np.searchsorted(self.times[marks], times, side="right") - 1).clip(0, len(legs) - 1)]
         return np.asarray(leg / np.linalg.norm(leg, axis=1, keepdims=True))
 

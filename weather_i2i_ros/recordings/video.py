@@ -1,6 +1,6 @@
 """A video file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -49,10 +49,10 @@ class Video:
                 count += packet.size > 0
         return {f"{number:06d}": float(number / self.rate) for number in range(count)}
 
-    def track(self) -> None:
+    def places(self) -> None:
         return None
 
-    def shots(self) -> Iterator[Shot]:
+    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
         number = packets = 0
         with self._open() as container:
             try:
@@ -64,9 +64,10 @@ class Video:
                         self.skipped.add(f"packet {packets}", error.strerror)
                         continue
                     for picture in pictures:
-                        upright = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
-                        stamp = float(number / self.rate) if picture.pts is None else picture.time
-                        yield Shot(f"{number:06d}", stamp, Frame(np.ascontiguousarray(upright), bgr=False))
+                        if wanted is None or f"{number:06d}" in wanted:
+                            upright = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
+                            stamp = float(number / self.rate) if picture.pts is None else picture.time
+                            yield Shot(f"{number:06d}", stamp, Frame(np.ascontiguousarray(upright), bgr=False))
                         number += 1
             except av.FFmpegError as error:
                 self.skipped.add(f"after frame {number}", error.strerror)

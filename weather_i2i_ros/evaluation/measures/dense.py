@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-import cv2
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import MOVERS, NO_BOXES, ByClass
+from weather_i2i_ros.evaluation.boxes import mover_mask
 from weather_i2i_ros.evaluation.models.load import Detector, Mapper
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
@@ -13,7 +12,6 @@ from weather_i2i_ros.images.depth import depth_in_metres
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.recordings.maps import MapFolder
 
-MOVER_SCORE = 0.5
 DEPTH_RATIO = 1.25
 
 Compare = Callable[[Array, Array], tuple[Array, Array]]
@@ -55,17 +53,6 @@ class Dense:
         note = "Against the given labels." if self._labels else f"Model-labelled on the sunny twins, {movers}."
         if self._ratio:
             yield self._ratio.task(self._key, self._title, "%", note)
-
-
-def mover_mask(found: ByClass, frame_shape: tuple[int, ...], shape: tuple[int, int]) -> Array:
-    """Where vehicles and people are, at `shape`."""
-    mask = np.zeros(shape, np.uint8)
-    scale = np.tile([shape[1] / frame_shape[1], shape[0] / frame_shape[0]], 2)
-    for name in MOVERS:
-        for corners in found.get(name, NO_BOXES).above(MOVER_SCORE).corners:
-            left, top, right, bottom = (corners * scale).astype(int).tolist()
-            cv2.rectangle(mask, (left, top), (right, bottom), 1, -1)
-    return mask > 0
 
 
 def segmentation(model: Mapper, labels: MapFolder | None, void: int, detector: Detector | None) -> Dense:

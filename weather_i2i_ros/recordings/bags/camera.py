@@ -1,8 +1,10 @@
 """One camera of a bag as a recording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from weather_i2i_ros.camera.info import lens_of
 from weather_i2i_ros.camera.topics import CameraTopics
@@ -13,7 +15,7 @@ from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.poses import read_tracks
 from weather_i2i_ros.recordings.bags.survey import CameraSurvey, Survey, moment, survey
 from weather_i2i_ros.recordings.shots import Shot, Skipped
-from weather_i2i_ros.recordings.track import Track
+from weather_i2i_ros.recordings.track import Places
 
 
 def require_cameras(bag: Bag, found: Survey, names: Sequence[str]) -> tuple[list[CameraSurvey], list[str]]:
@@ -38,6 +40,7 @@ class BagCamera:
         self.topic = cameras[0].topic.name
         self._info = found.first_info.get(CameraTopics(self.topic).info)
         self.path, self.skipped = path, Skipped(losses=list(self._bag.losses))
+        self._listing: dict[str, float | None] = {}
         self.length: int | None = cameras[0].frames
 
     def _messages(self) -> Iterator[tuple[str, float, Any]]:
@@ -50,11 +53,14 @@ class BagCamera:
                 yield f"{number:06d}", record.time_ns / 1e9, error
 
     def listing(self) -> dict[str, float | None]:
-        return {name: seconds for name, seconds, _ in self._messages()}
+        self._listing = self._listing or {name: seconds for name, seconds, _ in self._messages()}
+        return self._listing
 
-    def shots(self) -> Iterator[Shot]:
+    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
         depth, namespace = BitDepth(), CameraTopics(self.topic).namespace
         for name, _, message in self._messages():
+            if wanted is not None and name not in wanted:
+                continue
             try:
                 if isinstance(message, FrameError):
                     raise message
@@ -63,7 +69,8 @@ class BagCamera:
             except FrameError as error:
                 self.skipped.add(f"frame {name}", error)
 
-    def track(self) -> Track | None:
+    def places(self) -> Places | None:
         """Satellite fixes if there are any, since odometry starts anew on each drive."""
         usable = [track for track in read_tracks(self._bag.records()) if len(track.times) > 1]
-        return max(usable, key=lambda track: (track.geographic, len(track.times)), default=None)
+        best = max(usable, key=lambda track: (track.geographic, len(track.times)), default=None)
+        return best.places(np.array(list(self.listing().values()), float)) if best else None

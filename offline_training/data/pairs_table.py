@@ -1,0 +1,61 @@
+"""pairs.csv."""
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from weather_i2i_ros.errors import TrainingError
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.settings import require
+from weather_i2i_ros.tables import read_table
+
+PAIRS = "pairs.csv"
+_WARP = "warp_xx", "warp_xy", "warp_x", "warp_yx", "warp_yy", "warp_y"
+_COLUMNS = "adverse", "sunny", "distance_m", "split", "alignment", *_WARP
+
+
+class Pair(NamedTuple):
+    adverse: str
+    sunny: str
+    distance_m: float
+    split: str
+    alignment: float
+    warp: Array
+    """See `Registration.warp`."""
+
+
+def write_pairs(path: Path, pairs: list[Pair]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(_COLUMNS)
+        for pair in pairs:
+            writer.writerow(
+                [*pair[:2], f"{pair.distance_m:.3f}", pair.split, f"{pair.alignment:.3f}", *pair.warp.ravel().round(5)]
+            )
+
+
+def read_pairs(folder: Path) -> list[Pair]:
+    """Only `adverse`, `sunny` and `split` are needed."""
+    path = folder / PAIRS
+    if not path.is_file():
+        raise TrainingError(f"{folder} has no {PAIRS}; `weather-i2i pair` makes one")
+    table = read_table(path, {name: [name.replace("_", "")] for name in _COLUMNS})
+    for name in ("adverse", "sunny", "split"):
+        require(name in table.columns, f"{path} has no column {name}")
+    warps = np.tile(np.eye(2, 3).ravel(), (len(table.lines), 1))
+    for index, name in enumerate(_WARP):
+        if name in table.columns:
+            warps[:, index] = np.where(np.isfinite(given := table.numbers(name)), given, warps[:, index])
+    pairs = []
+    for row, line in enumerate(table.lines):
+        adverse, sunny, split = (table.columns[name][row].replace("\\", "/") for name in ("adverse", "sunny", "split"))
+        require(
+            split.lower() in ("train", "val", "test"),
+            f"{path}, line {line}: split is {split!r}, not train, val or test",
+        )
+        for name in (adverse, sunny):
+            require((folder / name).is_file(), f"{path}, line {line}: there is no file {name!r}")
+        pairs.append(Pair(adverse, sunny, np.nan, split.lower(), np.nan, warps[row].reshape(2, 3)))
+    return pairs

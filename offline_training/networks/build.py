@@ -1,0 +1,34 @@
+"""The generator that a config asks for."""
+
+import onnx
+import torch
+from onnx import numpy_helper
+
+from offline_training.config import Config
+from offline_training.networks.field_generator import FieldGenerator
+from offline_training.networks.generator import Generator
+from offline_training.networks.pix2pixhd import Pix2PixHD
+from weather_i2i_ros.errors import TrainingError
+from weather_i2i_ros.inference.model import load_model
+
+
+def build_generator(config: Config) -> Generator:
+    wanted = config.generator
+    generator = (
+        FieldGenerator(wanted.local_colour)
+        if wanted.kind == "fields"
+        else Pix2PixHD(wanted.channels, wanted.downsamplings, wanted.blocks)
+    )
+    if wanted.start_from:
+        graph = onnx.load_model_from_string(
+            load_model("" if wanted.start_from == "default" else wanted.start_from).network
+        ).graph
+        stored = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
+        for name, value in generator.state_dict().items():
+            if name in stored and stored[name].shape == value.shape:
+                value.copy_(stored[name])
+            elif not name.startswith("paint."):  # Local colour may be new, and starts at none.
+                raise TrainingError(
+                    f"start_from: {wanted.start_from} is another generator; it has no {name} of that shape"
+                )
+    return generator

@@ -1,0 +1,70 @@
+"""The coarse-to-fine generator of Wang et al.'s pix2pixHD, which CAPIT uses."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from offline_training.networks.generator import Generator
+
+
+class _Norm(nn.Module):
+    """Instance norm whose statistics stay in FP32 inside an FP16 network."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.instance_norm(x.float()).to(x.dtype)
+
+
+def _same(inputs: int, outputs: int, kernel: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, padding_mode="reflect")
+
+
+def _unit(conv: nn.Module) -> nn.Sequential:
+    return nn.Sequential(conv, _Norm(), nn.ReLU())
+
+
+def _down(width: int) -> nn.Sequential:
+    return _unit(nn.Conv2d(width, 2 * width, 3, 2, 1))
+
+
+def _up(width: int) -> nn.Sequential:
+    return _unit(nn.ConvTranspose2d(2 * width, width, 3, 2, 1, 1))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(_unit(_same(width, width, 3)), _same(width, width, 3), _Norm())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.body(x)
+
+
+class Pix2PixHD(Generator):
+    """A global generator at half size, inside one local enhancer. The two are trained together."""
+
+    kind = "image"
+
+    def __init__(self, channels: int, downsamplings: int, blocks: int) -> None:
+        super().__init__()
+        widths = [2 * channels << level for level in range(downsamplings)]
+        self.coarse_down = nn.ModuleList([_unit(_same(3, widths[0], 7)), *map(_down, widths)])
+        self.coarse_up = nn.Sequential(*(_Residual(2 * widths[-1]) for _ in range(blocks)), *map(_up, widths[::-1]))
+        self.fine_down = nn.ModuleList([_unit(_same(3, channels, 7)), _down(channels)])
+        self.fine_up = nn.Sequential(*(_Residual(widths[0]) for _ in range(3)), _up(channels), _same(channels, 3, 7))
+        self.feature_widths = 3, channels, widths[0], *(2 * width for width in widths[:2])
+
+    def _encode(self, image: Tensor, levels: int) -> tuple[list[Tensor], list[Tensor]]:
+        fine = [(2 * image - 1).to(next(self.parameters()).dtype)]
+        coarse = [functional.avg_pool2d(fine[0], 2)]
+        for layers, outputs in ((self.fine_down, fine), (self.coarse_down[:levels], coarse)):
+            for layer in layers:
+                outputs.append(layer(outputs[-1]))
+        return fine, coarse
+
+    def features(self, image: Tensor) -> list[Tensor]:
+        fine, coarse = self._encode(image, 3)
+        return fine + coarse[2:]
+
+    def forward(self, image: Tensor) -> Tensor:
+        fine, coarse = self._encode(image, len(self.coarse_down))
+        return (torch.tanh(self.fine_up(fine[-1] + self.coarse_up(coarse[-1])).float()) + 1) / 2

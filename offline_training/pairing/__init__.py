@@ -1,0 +1,1 @@
+"""From two drives of a route to coarsely aligned pairs."""
