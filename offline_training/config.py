@@ -71,6 +71,7 @@ class Capit:
     crop_height: int = 128
     critic_channels: int = 16
     critic_scales: int = 2
+    critic_backbone: str = ""
     select_by: str = "kid"
 
     def __post_init__(self) -> None:
@@ -91,6 +92,20 @@ class Capit:
     @property
     def crop(self) -> tuple[int, int]:
         return self.crop_height, self.crop_width
+
+
+@dataclass(frozen=True)
+class Adapt:
+    teacher: str = ""
+    task: str = "detection"
+    labels: str = ""
+    weight: float = 1.0
+    width: int = 800
+
+    def __post_init__(self) -> None:
+        _one_of("adapt.task", self.task, "detection", "segmentation")
+        require_within(self, weight=(0, 1e4), width=(64, 4096))
+        require(bool(self.teacher or not self.labels), "adapt.labels needs adapt.teacher")
 
 
 @dataclass(frozen=True)
@@ -116,10 +131,21 @@ class Config:
     validation_size: int = 192
     simulation: Simulation = field(default_factory=Simulation)
     capit: Capit = field(default_factory=Capit)
+    adapt: Adapt = field(default_factory=Adapt)
     generator: GeneratorChoice = field(default_factory=GeneratorChoice)
 
     def __post_init__(self) -> None:
-        _one_of("method", self.method, "simulation", "capit")
+        _one_of("method", self.method, "simulation", "capit", "adapt")
+        paired = (
+            self.capit.l1_weight
+            or self.capit.nce_weight
+            or self.capit.gan != "unpaired"
+            or (self.capit.select_by == "l1" and not self.adapt.teacher)
+        )
+        require(
+            self.method != "adapt" or not paired,
+            "adapt has no pairs: it needs l1_weight 0, nce_weight 0, gan unpaired and select_by kid",
+        )
         for key in ("width", "height"):
             side = getattr(self, key)
             require(

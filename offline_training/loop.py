@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from offline_training import checkpoint
+from offline_training.adapt import Adaptation
 from offline_training.capit.method import CapitMethod
 from offline_training.config import Config, load_config
 from offline_training.export import export_model
@@ -29,7 +30,11 @@ from weather_i2i_ros.errors import TrainingError
 
 logger = logging.getLogger(__name__)
 
-METHODS: dict[str, Callable[[Config, Path, Generator], Method]] = {"simulation": SimulatedWeather, "capit": CapitMethod}
+METHODS: dict[str, Callable[[Config, Path, Generator], Method]] = {
+    "simulation": SimulatedWeather,
+    "capit": CapitMethod,
+    "adapt": Adaptation,
+}
 WARM_UP_STEPS = 100
 SAVE_EVERY_S = 120
 

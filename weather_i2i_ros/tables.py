@@ -39,33 +39,50 @@ class Table:
         return np.array(values)
 
 
-def read_table(path: Path, names: Mapping[str, Sequence[str]]) -> Table:
-    """The columns that `names` lists, each with the headings it may have. Case and units in brackets do not matter."""
+Names = Mapping[str, Sequence[str]]
+"""Each column that is wanted, with the headings it may have. Case and units in brackets do not matter."""
+
+
+def _named(cells: list[str], names: Names) -> list[str | None]:
+    known = {heading: name for name, headings in names.items() for heading in headings}
+    return [known.get(re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell).lower()) for cell in cells]
+
+
+def _header(lines: list[str], names: Names) -> tuple[int, str, list[str | None]]:
+    """The line and the delimiter that give the most known headings, and those headings."""
+    options = [
+        (number, mark, _named(next(csv.reader([line[:10_000]], delimiter=mark, skipinitialspace=True)), names))
+        for number, line in enumerate(lines[:_HEADER_WITHIN])
+        for mark in ",;\t|"
+    ]
+    return max(options, key=lambda option: len(set(option[2]) - {None}))
+
+
+def headings(path: Path, names: Names) -> set[str | None]:
+    """Which of the columns a file has, from its first lines alone."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return set(_header(file.read(1 << 16).replace("\0", "").split("\n"), names)[2])
+
+
+def read_table(path: Path, names: Names) -> Table:
     require(path.stat().st_size <= MAX_TABLE_BYTES, f"{path} is over the limit of {MAX_TABLE_BYTES:,} bytes")
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeError:
-        raise SettingError(f"{path} is not UTF-8; save it as “CSV UTF-8”") from None
-    known = {heading: name for name, headings in names.items() for heading in headings}
-
-    def header(line: str, delimiter: str) -> list[str | None]:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        return [known.get(re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell).lower()) for cell in cells]
-
-    try:
-        options = [(n, mark, header(line, mark)) for n, line in enumerate(lines[:_HEADER_WITHIN]) for mark in ",;\t|"]
-        start, delimiter, found = max(options, key=lambda option: len(set(option[2]) - {None}))
+        start, delimiter, found = _header(lines, names)
         require(len(set(found) - {None}) >= 2, f"{path} needs a header line with columns among {', '.join(names)}")
         rows = list(csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except UnicodeError:
+        raise SettingError(f"{path} is not UTF-8; save it as “CSV UTF-8”") from None
     except csv.Error as error:
         raise SettingError(f"cannot read {path}: {error}") from error
+    heading = [cell.strip() for cell in next(csv.reader([lines[start]], delimiter=delimiter, skipinitialspace=True))]
     columns: dict[str, list[str]] = {name: [] for name in found if name}
     for name in columns:
         require(found.count(name) == 1, f"{path} has more than one column for {name}")
     numbers = []
     for number, row in enumerate(rows, start + 2):
         cells = [cell.strip() for cell in row]
-        if not any(cells) or cells[0].startswith("#") or [known.get(cell.lower()) for cell in cells] == found:
+        if not any(cells) or cells[0].startswith("#") or cells == heading:
             continue
         require(not any(cells[len(found) :]), f"{path}, line {number}: it has more cells than the header")
         numbers.append(number)

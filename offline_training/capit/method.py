@@ -14,8 +14,9 @@ from torch.nn import functional
 from offline_training.capit.losses import PatchNce, least_squares, tolerant_l1
 from offline_training.config import Config
 from offline_training.data.pairs import Batch, Pairs
+from offline_training.data.pairs_table import Pair, read_pairs
 from offline_training.method import Losses, Method, as_rgb, on_device
-from offline_training.networks.discriminator import Discriminator
+from offline_training.networks.discriminator import Discriminator, ProjectedDiscriminator
 from offline_training.networks.generator import Generator
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fields_torch import reduce
@@ -27,12 +28,15 @@ GATE_WEIGHT = 0.1
 class CapitMethod(Method):
     betas = 0.5, 0.999
 
-    def __init__(self, config: Config, data: Path, generator: Generator) -> None:
+    def __init__(self, config: Config, data: Path, generator: Generator, pairs: list[Pair] | None = None) -> None:
         self._config, self._settings = config, config.capit
-        settings, self._pairs = config.capit, Pairs(data, config.capit)
+        settings, self._pairs = config.capit, Pairs(data, pairs or read_pairs(data), config.capit)
         self.helpers = PatchNce(generator.feature_widths, settings.patches, settings.temperature)
-        self.critic = Discriminator(
-            6 if settings.gan == "conditional" else 3, settings.critic_channels, settings.critic_scales
+        images, channels = 2 if settings.gan == "conditional" else 1, settings.critic_channels
+        self.critic: Discriminator = (
+            ProjectedDiscriminator(images, channels, settings.critic_backbone)
+            if settings.critic_backbone
+            else Discriminator(images, channels, settings.critic_scales)
         )
         self._held_out = evenly(range(len(self._pairs.val)), config.validation_size)
 
@@ -42,9 +46,10 @@ class CapitMethod(Method):
     def losses(self, generator: Generator, batch: Batch) -> Losses:
         config, settings, terms = self._config, self._settings, {}
         # The generator sees whole frames, as it will when served. The losses see a part, at the frames' own scale.
+        # Drawn past the frame's edges and pushed back in, or the edges would hardly ever be seen.
         top, left = (
-            int(torch.randint(whole - part + 1, ()))
-            for whole, part in zip(settings.frame_shape, settings.crop, strict=True)
+            int(torch.randint(-crop // 2, whole - crop // 2 + 1, ()).clamp(0, whole - crop))
+            for whole, crop in zip(settings.frame_shape, settings.crop, strict=True)
         )
         part = np.s_[..., top : top + settings.crop[0], left : left + settings.crop[1]]
         fake, gate = generator.translate(batch.adverse, config.shape, config.reach, part)
@@ -71,14 +76,19 @@ class CapitMethod(Method):
         if not settings.gan_weight:
             return Losses(terms)
 
-        def scores(images: Tensor) -> list[Tensor]:
-            return list(self.critic(torch.cat([images, adverse], 1) if settings.gan == "conditional" else images))
+        seen = self.critic.look(fake)
+        given = self.critic.look(adverse) if settings.gan == "conditional" else None
+
+        def scores(views: list[Tensor]) -> list[Tensor]:
+            return list(
+                self.critic([torch.cat(pair, 1) for pair in zip(views, given, strict=True)] if given else views)
+            )
 
         def critic() -> Tensor:
-            real = other if settings.gan == "unpaired" else sunny
-            return (least_squares(scores(real), 1) + least_squares(scores(fake.detach()), 0)) / 2
+            real = self.critic.look(other if settings.gan == "unpaired" else sunny)
+            return (least_squares(scores(real), 1) + least_squares(scores([view.detach() for view in seen]), 0)) / 2
 
-        return Losses(terms | {"gan": settings.gan_weight * least_squares(scores(fake), 1)}, critic)
+        return Losses(terms | {"gan": settings.gan_weight * least_squares(scores(seen), 1)}, critic)
 
     def validate(self, generator: Generator) -> dict[str, float]:
         errors, fakes = [], []

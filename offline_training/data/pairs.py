@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from tqdm import tqdm
 
 from offline_training.config import Capit
 from offline_training.data.masks import Masks
-from offline_training.data.pairs_table import Pair, read_pairs
+from offline_training.data.pairs_table import Pair
 from offline_training.pairing.registration import warped
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.compressed import read_image
@@ -33,18 +34,19 @@ class Batch(NamedTuple):
 
 
 class Pairs:
-    def __init__(self, folder: Path, settings: Capit) -> None:
+    def __init__(self, folder: Path, pairs: list[Pair], settings: Capit) -> None:
         self._folder, self._settings = folder, settings
-        pairs = read_pairs(folder)
         self.train, self.val = ([pair for pair in pairs if pair.split == split] for split in ("train", "val"))
         if not self.val:  # The test pairs stay untouched.
             cut = len(self.train) * 9 // 10
             self.train, self.val = self.train[:cut], self.train[cut:]
         if not self.train:
             raise TrainingError(f"{folder} needs at least two pairs for training")
-        self._masks = Masks(
-            settings.masks, folder, sorted({name for pair in self.train + self.val for name in pair[:2]})
-        )
+        names = sorted({name for pair in self.train + self.val for name in pair[:2]})
+        self._masks = Masks(settings.masks, folder, names)
+        # Now, so that they are not charged to the time budget, and a bad file stops the run at its start.
+        for name in tqdm(names, "masks", leave=False, disable=None):
+            self._masks.foreground(name, self.read(name))
         self._size = settings.frame_width, settings.frame_height
         self._planes = functools.lru_cache(CACHE_BYTES // (10 * self._size[0] * self._size[1]))(self._load)
 

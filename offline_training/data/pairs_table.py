@@ -8,10 +8,12 @@ import numpy as np
 
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.stills import list_images
 from weather_i2i_ros.settings import require
 from weather_i2i_ros.tables import read_table
 
 PAIRS = "pairs.csv"
+MIN_UNPAIRED = 20
 _WARP = "warp_xx", "warp_xy", "warp_x", "warp_yx", "warp_yy", "warp_y"
 _COLUMNS = "adverse", "sunny", "distance_m", "split", "alignment", *_WARP
 
@@ -58,4 +60,21 @@ def read_pairs(folder: Path) -> list[Pair]:
         for name in (adverse, sunny):
             require((folder / name).is_file(), f"{path}, line {line}: there is no file {name!r}")
         pairs.append(Pair(adverse, sunny, np.nan, split.lower(), np.nan, warps[row].reshape(2, 3)))
+    return pairs
+
+
+def unpaired(folder: Path) -> list[Pair]:
+    """The images in adverse/ and sunny/, side by side in any order. The last tenth of each is for validation."""
+    sides = [[f"{side}/{name}" for name in list_images(folder / side)] for side in ("adverse", "sunny")]
+    if min(map(len, sides)) < MIN_UNPAIRED:
+        raise TrainingError(f"{folder} needs the folders adverse and sunny, with at least {MIN_UNPAIRED} images each")
+    pairs = []
+    for split in ("train", "val"):
+        adverse, sunny = (
+            names[len(names) * 9 // 10 :] if split == "val" else names[: len(names) * 9 // 10] for names in sides
+        )
+        numbers = range(max(len(adverse), len(sunny)))
+        pairs += [
+            Pair(adverse[n % len(adverse)], sunny[n % len(sunny)], np.nan, split, np.nan, np.eye(2, 3)) for n in numbers
+        ]
     return pairs

@@ -10,9 +10,12 @@ from numpy.random import Generator
 from torch import Tensor
 
 from offline_training.data.scenes import Scene, Shape, clouds, colour, rows
+from weather_i2i_ros.inference.fields_torch import apply_fields
 from weather_i2i_ros.occlusions.fog import transmission
 
-FOG_GAIN = 4.5  # The most that a target restores; beyond it there is more noise than scene.
+FOG_GAIN = 3.5  # The most that a target restores; beyond it there is more noise than scene.
+NIGHT_GAIN, NIGHT_LEVEL = 1.9, 0.3
+LOCAL_CONTRAST, LOCAL_GAIN = 0.19, 2.4
 LAMP_COLOURS = ((1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.1, 0.05), (0.1, 1, 0.7))
 
 
@@ -36,23 +39,28 @@ def day(scene: Scene, rng: Generator) -> Sample:
 
 
 def fog(scene: Scene, rng: Generator) -> Sample:
-    """From mist in the distance to a veil over everything, with headlights in it."""
+    """From mist in the distance to a veil over everything, with headlights in it, and at times rain or snow."""
     shape = _shape(scene)
-    density = np.exp(rng.uniform(np.log(0.012), np.log(0.14))) * torch.exp(0.2 * clouds(rng, shape, 3))
+    density = np.exp(rng.uniform(np.log(0.009), np.log(0.13))) * torch.exp(0.2 * clouds(rng, shape, 3))
     clear_air_m = rng.uniform(0, 14) * (rng.random() < 0.5)
     through = transmission((scene.depth - clear_air_m).clamp(min=0), density) * (1 - 0.5 * rng.random() ** 2)
     thinner = through / (through + (1 - through) / FOG_GAIN)
     shading = 1 + rng.uniform(0, 0.05) * clouds(rng, shape, 3) - rng.uniform(-0.08, 0.3) * rows(shape)
     airlight = rng.uniform(0.8, 0.92) * shading
     ground = _saturate(scene.ground, rng.uniform(0.6, 1.2)) * rng.uniform(0.45, 0.95)
+    if snowy := rng.random() < 0.2:
+        lying = ((rows(shape) - scene.horizon) * 12 + _billows(rng, shape)).clamp(0, 1) * (ground.mean(0) > 0.15)
+        ground = torch.lerp(ground, 0.72 + 0.35 * ground.mean(0), lying)
     lamps = _lamps(scene, rng, rng.integers(9) * (rng.random() < 0.5), rng.uniform(0.3, 1.2))
+    if snowy or rng.random() < 0.15:
+        lamps = lamps + _falling(shape, rng)
     exposure, cast = rng.triangular(0.45, 0.9, 1.12), colour(rng, 0.07 * rng.random())
     image = (torch.lerp(airlight, ground, through) + lamps) * cast * exposure
     target = torch.lerp(airlight, ground, thinner)
     # Whatever veil is left over the darkest things goes too.
-    veil = float(target.mean(0).flatten().kthvalue(shape[0] * shape[1] // 200).values)
-    veil = min(0.7 * veil, 0.25)
-    target = (target - veil) * (0.85 / (0.85 - veil)) * cast**0.5 * exposure**0.2 + lamps
+    veil = _darkest(target, 0.005)
+    veil = min(0.5 * veil, 0.2)
+    target = _with_local_contrast((target - veil) * (0.85 / (0.85 - veil)) * cast**0.5 * exposure**0.2) + lamps
     return Sample(_sensor(image, rng), target.clamp(0, 1), adverse=True)
 
 
@@ -71,7 +79,9 @@ def dusk(scene: Scene, rng: Generator) -> Sample:
 
 
 def night(scene: Scene, rng: Generator) -> Sample:
-    """A dark sky and many lamps. It should pass unchanged: gain here costs detectors accuracy."""
+    """A dark sky and many lamps. Its target is a plain gain that leaves the blacks where they are:
+    lifting them, as a gamma curve does, is what costs a detector accuracy at night.
+    """
     shape = _shape(scene)
     pools = torch.exp(rng.uniform(0.3, 0.9) * clouds(rng, shape, 4) - 3 * (rows(shape) - 0.6).abs())
     ground = scene.ground ** rng.uniform(1, 1.6) * pools * rng.uniform(0.1, 0.9)
@@ -80,7 +90,9 @@ def night(scene: Scene, rng: Generator) -> Sample:
     glare = 0.1 * rng.random() ** 2 * torch.exp(0.5 * clouds(rng, shape, 2))
     image = (_bonnet(_under(scene, ground, sky), rng) + glare) * cast
     image = _sensor(image + _lamps(scene, rng, rng.integers(2, 40), rng.uniform(0.1, 1)), rng)
-    return Sample(image, image, adverse=False)
+    gain = (NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, NIGHT_GAIN).expand(1, 3, 1, 1)
+    black = _darkest(image, 0.05)
+    return Sample(image, apply_fields(image[None], gain, (1 - gain) * black, 0.8)[0], adverse=True)
 
 
 CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
@@ -93,6 +105,27 @@ CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
 
 def _shape(scene: Scene) -> Shape:
     return scene.sky.shape[0], scene.sky.shape[1]
+
+
+def _darkest(image: Tensor, share: float) -> float:
+    return float(np.quantile(image[:, ::3, ::3].mean(0), share))
+
+
+def _with_local_contrast(image: Tensor) -> Tensor:
+    """Faint things stand out from their surroundings. Detectors gain more from this than from true colours."""
+    grey = image.mean(0).numpy()
+    around = cv2.stackBlur(grey, (25, 25))
+    spread = np.sqrt(cv2.stackBlur((grey - around) ** 2, (25, 25)).clip(0))
+    gain = np.clip(LOCAL_CONTRAST / (spread + 1e-3), 1, LOCAL_GAIN)
+    chroma = image - torch.from_numpy(grey)
+    return image + torch.from_numpy((gain - 1) * (grey - around) + 0.4 * (0.52 - around)) + 0.3 * chroma
+
+
+def _falling(shape: Shape, rng: Generator) -> Tensor:
+    """(H, W) light to add: flakes, or streaks of rain."""
+    specks = (rng.random(shape, np.float32) < rng.uniform(0.003, 0.03)).astype(np.float32)
+    length = int(rng.choice([1, 2, 7]))
+    return torch.from_numpy(cv2.blur(specks, (1, length)) * np.float32(rng.uniform(0.05, 0.25) * length**0.5))
 
 
 def _saturate(image: Tensor, amount: float) -> Tensor:

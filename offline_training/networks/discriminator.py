@@ -1,4 +1,4 @@
-"""The multi-scale patch discriminator of pix2pixHD."""
+"""Multi-scale patch discriminators: that of pix2pixHD, and one on pretrained features."""
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -17,14 +17,41 @@ def _patches(inputs: int, channels: int) -> nn.Sequential:
 
 
 class Discriminator(nn.Module):
-    def __init__(self, inputs: int, channels: int, scales: int) -> None:
-        super().__init__()
-        self.scales = nn.ModuleList(_patches(inputs, channels) for _ in range(scales))
+    """Looks at images from 0 to 1 at several scales, and gives a map of scores for each."""
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        """A map of scores for each scale, from images that run from 0 to 1."""
-        x, scores = 2 * images - 1, []
-        for index, scale in enumerate(self.scales):
-            x = functional.avg_pool2d(x, 2) if index else x
-            scores.append(scale(x).float())
-        return scores
+    def __init__(self, images: int, channels: int, scales: int) -> None:
+        """`images` is 2 for a conditional discriminator."""
+        super().__init__()
+        self.scales = nn.ModuleList(_patches(3 * images, channels) for _ in range(scales))
+
+    def look(self, images: Tensor) -> list[Tensor]:
+        views = [2 * images - 1]
+        while len(views) < len(self.scales):
+            views.append(functional.avg_pool2d(views[-1], 2))
+        return views
+
+    def forward(self, views: list[Tensor]) -> list[Tensor]:
+        return [scale(view).float() for scale, view in zip(self.scales, views, strict=True)]
+
+
+class ProjectedDiscriminator(Discriminator):
+    """Its scales are a frozen ImageNet network's stages (Sauer et al., Projected GANs Converge Faster).
+
+    It knows what photographs look like before the first step, which a few hundred pairs cannot teach.
+    """
+
+    def __init__(self, images: int, channels: int, backbone: str) -> None:
+        from weather_i2i_ros.evaluation.models.pretrained import frozen, normalised
+
+        super().__init__(images, channels, 0)
+        network = frozen(backbone, features_only=True, out_indices=(1, 2, 3))
+        self._stages = lambda batch: network(normalised(batch))  # Not a submodule: it is neither trained nor saved.
+        self.scales.extend(
+            nn.Sequential(
+                nn.Conv2d(images * width, 4 * channels, 1), nn.LeakyReLU(0.2), nn.Conv2d(4 * channels, 1, 3, 1, 1)
+            )
+            for width in network.feature_info.channels()
+        )
+
+    def look(self, images: Tensor) -> list[Tensor]:
+        return list(self._stages(images))

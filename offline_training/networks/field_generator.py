@@ -17,7 +17,9 @@ MIN_GAIN = 0.5
 MAX_TINT = 0.2  # Log ratio by which one channel's gain may differ from the shared gain.
 BLANK = 0.003  # Mean distance from the mean colour below which a frame is blank.
 CONTEXT = 64
-STATE_SIZE = CONTEXT + 3 * 2 * 4  # The context, and a 4×2 thumbnail that tells a cut from motion.
+STATE_SIZE = CONTEXT + 3 * 2 * 4 + 1  # The context, a 4×2 thumbnail that tells a cut from motion, and the amount.
+SURE = 3.0  # The gate's logit for 95%.
+FADE = 0.5  # The amount's greatest change in one time constant of the smoothing.
 CUT = 0.06  # The thumbnail's mean change at which nothing of the old state is kept.
 
 
@@ -33,7 +35,7 @@ class Prediction(NamedTuple):
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     conv = nn.Conv2d(inputs, outputs, 3, stride, 1)
     nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
-    return nn.Sequential(conv, nn.ReLU())
+    return nn.Sequential(conv, nn.LeakyReLU(0.1))
 
 
 class FieldGenerator(Generator):
@@ -53,10 +55,12 @@ class FieldGenerator(Generator):
             nn.Sequential(_conv(a, b, 2), *([_conv(b, b)] if level else []))
             for level, (a, b) in enumerate(pairwise(widths))
         )
-        self.summary = nn.Sequential(nn.Linear(2 * widths[-1] + 6, 128), nn.ReLU(), nn.Linear(128, CONTEXT), nn.ReLU())
+        self.summary = nn.Sequential(
+            nn.Linear(2 * widths[-1] + 6, 128), nn.LeakyReLU(0.1), nn.Linear(128, CONTEXT), nn.LeakyReLU(0.1)
+        )
         self.spread = nn.Linear(CONTEXT, widths[-1])
         self.up = nn.ModuleList([_conv(64, 64), _conv(64, 48), _conv(48, 32)])
-        self.local = nn.Sequential(_conv(32, 16), nn.Conv2d(16, 3, 1))
+        self.local = nn.Sequential(_conv(32, 16), nn.Conv2d(16, 4, 1))
         self.shared = nn.Linear(CONTEXT, 11)
         self.paint = nn.Conv2d(16, 6, 1) if local_colour else None
         for layer in filter(None, (self.local[1], self.shared, self.paint)):
@@ -109,7 +113,12 @@ class FieldGenerator(Generator):
         gain = torch.exp(low + (high - low) * share + MAX_TINT * torch.tanh(colour[:, :3] / 4))
         # Contrast grows about a pivot, which is the airlight in fog and black at dusk.
         pivot = mean + (local[:, 1:2] + colour[:, 3:6] / 4) / 4
-        bias = (1 - gain) * pivot + (local[:, 2:] + colour[:, 6:9] / 4) / 4
+        around = functional.avg_pool2d(image, 4)
+        for _ in range(2):
+            around = functional.avg_pool2d(around, 5, 1, 2, count_include_pad=False)
+        # Or it is what lies around, which brings out faint things without darkening their surroundings.
+        pivot = pivot + torch.sigmoid(local[:, 3:]) * (around - pivot)
+        bias = (1 - gain) * pivot + (local[:, 2:3] + colour[:, 6:9] / 4) / 4
         if self.paint:
             paint = self.paint(x).float() / 4
             tint = torch.exp(0.5 * torch.tanh(paint[:, :3]))
@@ -118,8 +127,14 @@ class FieldGenerator(Generator):
 
     def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
         """What is served: gain, bias, amount and next state. An amount of 0 is the exact identity."""
-        gain, bias, adverse, state = self.predict(image, state, keep)
-        amount = (adverse / 3).clamp(0, 1)  # From even odds to 95% sure.
+        before = state[:, -1:]
+        gain, bias, adverse, state = self.predict(image, state[:, :-1], keep)
+        # Alone, a frame is corrected from even odds up. In a stream the gate opens only when it is sure and
+        # shuts only below even odds, and it fades, so a tunnel's mouth or a bridge cannot make it flap.
+        wanted = (adverse / SURE + (1000 * keep).clamp(0, 1) * (2 * before - 1)).clamp(0, 1)
+        step = FADE * (1 - keep) / (keep + 1e-3)
+        amount = torch.minimum(torch.maximum(wanted, before - step), before + step)
+        state = torch.cat([state, amount], 1)
         # A frame with nothing in it, such as a covered lens, is not given a picture.
         spread = (image - image.mean((2, 3), keepdim=True)).abs().mean((1, 2, 3))[:, None]
         amount = amount * (spread / BLANK - 1).clamp(0, 1)

@@ -1,11 +1,11 @@
 # The packaged model. `--data` is a folder that holds the sets below; docs/model.md says where they come from.
 name: default
-description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
+description: Thins fog and lifts dusk and night. Daylight passes through unchanged.
 training_data:
   - {name: Self-Driving Car drive and highway stills, makers: Udacity, licence: MIT}
   - {name: Suburban driving frames, makers: drive.ai, licence: CC BY 4.0}
   - {name: "Gardens Point Walking, day frames 0 to 119", makers: "Arren Glover, QUT", licence: CC BY 4.0}
-steps: 6000
+steps: 12000
 simulation:
   photographs:
     - clear/udacity_drive/*.jpg
@@ -15,4 +15,5 @@ simulation:
     - pairs/gardens_point/day_right/Image1[01]?.jpg
     - pairs/gardens_point/day_left/Image0??.jpg
     - pairs/gardens_point/day_left/Image1[01]?.jpg
-  conditions: {day: 0.27, fog: 0.36, dusk: 0.22, night: 0.15}
+  edge_weight: 3.0
+  conditions: {day: 0.24, fog: 0.42, dusk: 0.2, night: 0.14}

@@ -91,7 +91,29 @@ def test_a_stream_smooths_until_time_jumps(translator, drive, stamp, smoothed):
     assert np.array_equal(stream(second, stamp), translator(second)) != smoothed
 
 
-def test_a_stream_forgets_at_a_cut(translator, fog, day):
+def amounts(translator, frames):
     stream = translator.stream()
-    stream(fog)
-    assert np.array_equal(stream(day), day)
+    return np.array([stream.process(frame, number / 30).amount for number, frame in enumerate(frames)])
+
+
+def test_a_tunnel_fades_in_and_out_and_a_bridge_hardly_shows(translator, drive):
+    day, dark = drive.frame(1), drive.frame(1, dusk=1)
+    tunnel = amounts(translator, [day] * 5 + [dark] * 45 + [day] * 45)
+    assert (tunnel[4], tunnel[49], tunnel[-1]) == (0, 1, 0)
+    assert np.abs(np.diff(tunnel)).max() < 0.05
+    assert amounts(translator, [day] * 5 + [dark] * 2 + [day] * 10).max() < 0.1
+
+
+def test_the_gate_has_hysteresis(translator, drive):
+    frames = [drive.frame(1, fog=level) for level in np.linspace(0, 1, 200)]
+    alone = [translator.stream().process(frame, None).amount for frame in frames]
+    doubtful = frames[np.abs(np.array(alone) - 0.5).argmin()]
+    assert amounts(translator, [frames[0]] + [doubtful] * 90)[-1] == 0
+    assert amounts(translator, [frames[-1]] + [doubtful] * 90)[-1] == 1
+
+
+def test_real_night_is_lifted_and_its_blacks_stay_black(translator, data):
+    frames = [load(path) for path in sorted((data / "bdd/night_train").glob("*.jpg"))[::15]]
+    results = list(map(translator, frames))
+    assert np.median([after.mean() / before.mean() for before, after in zip(frames, results, strict=True)]) > 1.3
+    assert np.median([np.percentile(a, 3) - np.percentile(b, 3) for b, a in zip(frames, results, strict=True)]) < 4

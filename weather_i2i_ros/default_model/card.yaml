@@ -3,9 +3,12 @@ name: default
 kind: fields
 width: 256
 height: 160
-state_size: 88
+state_size: 89
 reach: 0.8
-description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
+value_range:
+- 0.0
+- 1.0
+description: Thins fog and lifts dusk and night. Daylight passes through unchanged.
 training_data:
 - name: Self-Driving Car drive and highway stills
   makers: Udacity
@@ -17,6 +20,7 @@ training_data:
   makers: Arren Glover, QUT
   licence: CC BY 4.0
 scores:
-  validation_pixels: 0.02904
-  validation_edges: 0.04557
-  validation_gate: 0.0023
+  validation_pixels: 0.02738
+  validation_edges: 0.06886
+  validation_gate: 0.00171
+  validation_score: 0.09795

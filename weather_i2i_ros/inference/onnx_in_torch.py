@@ -23,6 +23,11 @@ def _conv_transpose(x: Tensor, weight: Tensor, bias: Tensor | None = None, **opt
     return functional.conv_transpose2d(x, weight, bias, options.get("strides", 1), pads, extra)
 
 
+def _average_pool(x: Tensor, kernel_shape: list[int], **options: Any) -> Tensor:
+    pads, padded = options.get("pads", [0, 0])[:2], bool(options.get("count_include_pad"))
+    return functional.avg_pool2d(x, kernel_shape, options.get("strides", 1), pads, count_include_pad=padded)
+
+
 def _pad(x: Tensor, pads: list[int], *_: Any, mode: bytes = b"constant") -> Tensor:
     return functional.pad(x, [pads[3], pads[7], pads[2], pads[6]], mode.decode().replace("edge", "replicate"))
 
@@ -45,7 +50,7 @@ def _unsqueeze(x: Tensor, axes: list[int]) -> Tensor:
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Abs": torch.abs,
     "Add": torch.add,
-    "AveragePool": lambda x, kernel_shape, strides, **_: functional.avg_pool2d(x, kernel_shape, strides),
+    "AveragePool": _average_pool,
     "Clip": torch.clamp,
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
     "Conv": _conv,
@@ -58,6 +63,8 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
         x, None, None, scale, bias, eps=epsilon
     ),
     "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
+    "Max": torch.maximum,
+    "Min": torch.minimum,
     "Mul": torch.mul,
     "Pad": _pad,
     "Reciprocal": torch.reciprocal,
@@ -77,16 +84,18 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
 class OnnxInTorch:
     def __init__(self, graph: bytes, device: torch.device) -> None:
         proto = onnx.load_model_from_string(graph).graph
-        if unknown := {node.op_type for node in proto.node} - set(_OPERATORS):
+        nodes = [node for node in proto.node if node.op_type != "Constant"]
+        constants = {node.output[0]: node.attribute[0].t for node in proto.node if node.op_type == "Constant"}
+        if unknown := {node.op_type for node in nodes} - set(_OPERATORS):
             raise BackendError(f"PyTorch has no stand-in for the operators {sorted(unknown)}")
         self._inputs = [value.name for value in proto.input]
         self._outputs = [value.name for value in proto.output]
         self._constants: dict[str, Any] = {"": None}
-        for tensor in proto.initializer:
+        for name, tensor in (constants | {tensor.name: tensor for tensor in proto.initializer}).items():
             array = numpy_helper.to_array(tensor)
             # Shapes and axes stay on the host: reading them back would break a CUDA graph.
             whole = array.dtype.kind == "i"
-            self._constants[tensor.name] = array.tolist() if whole else torch.tensor(array, device=device)
+            self._constants[name] = array.tolist() if whole else torch.tensor(array, device=device)
         self._steps = [
             (
                 _OPERATORS[node.op_type],
@@ -94,7 +103,7 @@ class OnnxInTorch:
                 {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute},
                 node.output[0],
             )
-            for node in proto.node
+            for node in nodes
         ]
 
     def __call__(self, *inputs: Tensor) -> tuple[Tensor, ...]:

@@ -15,6 +15,7 @@ from rclpy.subscription import Subscription
 from weather_i2i_ros.camera.pipeline import Pipeline, Status
 from weather_i2i_ros.camera.setup import Setup
 from weather_i2i_ros.camera.topics import is_output
+from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.depth_link import DepthLink
 from weather_i2i_ros.node.health import Health
@@ -130,7 +131,8 @@ class CameraLink:
 
     def _subscribe_to_info(self, profile: QoSProfile) -> None:
         def receive(data: Any) -> None:
-            self._pipeline.info = messages.deserialise(data, messages.CAMERA_INFO)
+            with suppress(FrameError):  # It then shows as no calibration.
+                self._pipeline.info = messages.deserialise(data, messages.CAMERA_INFO)
 
         self._node.create_subscription(ROS_TYPES[messages.CAMERA_INFO], self._topics.info, receive, profile, raw=True)
 

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
 
 from weather_i2i_ros.camera.depth import RecentDepth
+from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
 
@@ -45,7 +47,7 @@ class DepthLink:
                 self._release()
 
     def _receive(self, data: Any) -> None:
-        with self._lock:
+        with self._lock, suppress(FrameError):  # It then shows as fog without depth.
             self._depth.add(messages.deserialise(data, messages.IMAGE))
             if self._waiting and self._depth.has_reached(self._waiting[0]):
                 self._release()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 REFERENCE_WIDTH = 512  # Sizes and `sigma` are in pixels of a frame this wide.
-WORKING_WIDTH = 384
+WORKING_WIDTH = 320
 DAYLIGHT_LEVEL = 0.42
 
 

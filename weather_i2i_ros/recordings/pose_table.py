@@ -10,7 +10,7 @@ from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.recordings.maps import match_names
 from weather_i2i_ros.recordings.track import MAX_GAP_S, Places, earth_centred, make_track
 from weather_i2i_ros.settings import require
-from weather_i2i_ros.tables import Table, read_table
+from weather_i2i_ros.tables import Table, headings, read_table
 
 POSES = "poses.csv"
 _COLUMNS = {
@@ -21,22 +21,25 @@ _COLUMNS = {
     "x": ("x", "xm", "east", "easting"),
     "y": ("y", "ym", "north", "northing"),
 }
+_POSITIONS = {"latitude", "longitude"}, {"x", "y"}
 _USUAL_SPEED_M_S = 10.0
 
 
 def find_table(folder: Path) -> Path | None:
-    """poses.csv, or else the only CSV file."""
+    """poses.csv, or else the only CSV file whose first lines name a position."""
     tables = [path for path in folder.glob("[!.]*") if path.suffix.lower() == ".csv"]
-    named = [path for path in tables if path.name.lower() == POSES]
-    require(bool(named) or len(tables) < 2, f"{folder} has several CSV files; name the one with positions {POSES}")
-    return next(iter(named + tables), None)
+    if named := [path for path in tables if path.name.lower() == POSES]:
+        return named[0]
+    tables = [path for path in tables if any(pair <= headings(path, _COLUMNS) for pair in _POSITIONS)]
+    require(len(tables) < 2, f"{folder} has several tables of positions; name the right one {POSES}")
+    return next(iter(tables), None)
 
 
 def read_places(path: Path, names: list[str]) -> Places:
     """A row for each file; or rows by time, between which files named by their time are placed."""
     table = read_table(path, _COLUMNS)
-    geographic = {"latitude", "longitude"} <= table.columns.keys()
-    require(geographic or {"x", "y"} <= table.columns.keys(), f"{path} needs latitude and longitude, or x and y")
+    geographic, flat = (pair <= table.columns.keys() for pair in _POSITIONS)
+    require(geographic or flat, f"{path} needs latitude and longitude, or x and y")
     points = np.stack([table.numbers(name) for name in (("latitude", "longitude") if geographic else "xy")], 1)
     require(len(points) > 0, f"{path} has no rows")
     if "file" not in table.columns:

@@ -17,6 +17,7 @@ MIN_RISE = 25  # Levels by which a lamp is brighter than what is around it.
 HUE_EDGES = 20, 70, 200, 300  # Degrees between red, amber, green, blue and red again.
 HUE_MARGIN = 5  # A lamp on an edge may cross it without changing.
 WHITE = 0.15  # Saturation below which no colour is left.
+BLUE_SATURATION = 0.5
 TOLERANCE = 0.5  # Per cent.
 
 
@@ -66,7 +67,9 @@ class Lamps:
             return np.asarray((np.array(sums) / np.bincount(owners)).T)
 
         before = colours(sample.raw)
-        coloured = np.ptp(before, axis=1) >= 2 * WHITE * before.max(axis=1)  # Not a mix of opposite colours.
+        # Not a mix of opposite colours, nor the pale blue of sky between branches.
+        least = np.where(before.argmax(axis=1) == 2, BLUE_SATURATION, 2 * WHITE)
+        coloured = np.ptp(before, axis=1) >= least * before.max(axis=1)
         for method, rgb in sample.images.items():
             ratio.add(method, sample.number, changed(before, colours(rgb))[coloured].sum(), coloured.sum())
 

@@ -91,19 +91,26 @@ def _load(source: Source, job: str, convert: Callable[[Any], Any]) -> Callable[[
     return run
 
 
-def _open(source: str, job: str) -> Callable[[Array], Any]:
+def named_function(source: str) -> Callable[..., Any] | None:
+    """What FILE.py:FUNCTION or MODULE:FUNCTION names; None for a text of another form."""
     place, colon, name = source.rpartition(":")
+    if not (colon and name.isidentifier()):
+        return None
+    is_file = place.endswith(".py")
+    sys.path.append(str(Path(place).resolve().parent if is_file else Path.cwd()))
+    members = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
+    if not callable(function := members.get(name)):
+        raise ModelError(f"{place} has no function {name!r}")
+    return function
+
+
+def _open(source: str, job: str) -> Callable[[Array], Any]:
     if source.lower().endswith(".onnx"):
         from weather_i2i_ros.evaluation.models.onnx_file import OnnxModel
 
         model = OnnxModel(Path(source))
         return model.detect if job == "detector" else model.first_output
-    if colon and name.isidentifier():
-        is_file = place.endswith(".py")
-        sys.path.append(str(Path(place).resolve().parent if is_file else Path.cwd()))
-        members = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
-        if not callable(function := members.get(name)):
-            raise ModelError(f"{place} has no function {name!r}")
+    if function := named_function(source):
         return function
     from weather_i2i_ros.evaluation.models.hugging_face import LOADERS
 
