@@ -19,7 +19,7 @@ from weather_i2i_ros.evaluation.measures.realism import fid, inception, kid
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.memory import keep_freed_frames
 
-PLAIN_L1 = ["capit.window=0", "capit.nce_weight=0"]
+PLAIN_L1 = ["capit.window=0", "capit.nce_weight=0", "capit.input_nce_weight=0"]
 ROWS = {
     "cgan_l1": [*PLAIN_L1, "capit.gan=conditional", "capit.masks=none", "capit.register=false"],
     "cgan_l1_mask": [*PLAIN_L1, "capit.gan=conditional"],
@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="what `weather-i2i pair` wrote, or where to plant pairs")
     parser.add_argument("--plant", type=Path, metavar="PHOTOGRAPHS", help="make pairs with a known truth from these")
     parser.add_argument("--rows", nargs="*", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--config", default="capit-small")
     parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--split", choices=("val", "test"), default="test")
     parser.add_argument("--ceiling", type=Path, help="a second sunny drive, with the same names")
@@ -117,7 +118,7 @@ def main() -> None:
     for row in arguments.rows:
         model = arguments.out / row / "model"
         if not model.exists():
-            train(load_config("capit-small", settings + ROWS[row]), arguments.data, model.parent)
+            train(load_config(arguments.config, settings + ROWS[row]), arguments.data, model.parent)
         score(row, Translator(model, backend="cpu"))
 
 

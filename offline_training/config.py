@@ -18,7 +18,7 @@ class Simulation:
 
     photographs: list[str] = field(default_factory=lambda: ["**/*"])
     """Patterns under `--data`. The last tenth of what each one matches is kept for validation."""
-    conditions: dict[str, float] = field(default_factory=lambda: dict.fromkeys(CONDITIONS, 1.0))
+    conditions: dict[str, float] = field(default_factory=lambda: dict.fromkeys(("day", "fog", "dusk", "night"), 1.0))
     """How often each is drawn."""
     edge_weight: float = 2.0
     gate_weight: float = 0.05

@@ -95,11 +95,18 @@ def night(scene: Scene, rng: Generator) -> Sample:
     return Sample(image, apply_fields(image[None], gain, (1 - gain) * black, 0.8)[0], adverse=True)
 
 
+def bright_night(scene: Scene, rng: Generator) -> Sample:
+    """Night with its shadows opened up. People prefer it, and detectors do worse on it."""
+    image = night(scene, rng).image
+    return Sample(image, image ** (np.log(0.36) / np.log(float(image.mean().clamp(0.02, 0.36)))), adverse=True)
+
+
 CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
     "day": day,
     "fog": fog,
     "dusk": dusk,
     "night": night,
+    "bright_night": bright_night,
 }
 
 

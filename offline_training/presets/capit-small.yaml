@@ -9,4 +9,4 @@ average_decay: 0.99
 validate_every: 400
 validation_size: 32
 generator: {start_from: default, local_colour: true}
-capit: {l1_weight: 3, nce_weight: 0.2, critic_backbone: resnet18.a1_in1k}
+capit: {l1_weight: 10, nce_weight: 0.1, gan_weight: 0.2, critic_backbone: resnet18.a1_in1k}

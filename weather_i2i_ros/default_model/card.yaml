@@ -20,7 +20,7 @@ training_data:
   makers: Arren Glover, QUT
   licence: CC BY 4.0
 scores:
-  validation_pixels: 0.02738
-  validation_edges: 0.06886
-  validation_gate: 0.00171
-  validation_score: 0.09795
+  validation_pixels: 0.02593
+  validation_edges: 0.10836
+  validation_gate: 0.00178
+  validation_score: 0.13607

@@ -56,13 +56,8 @@ class FramePath(nn.Module):
             low, high = self.card.value_range
             painted = self.network(image * (high - low) + low)
             painted = ((painted[0] if isinstance(painted, tuple) else painted) - low) / (high - low)
-            gain, bias, amount, state = torch.zeros_like(painted), painted, state + 1, state * 0
-        result = images + strength * (
-            apply_fields(
-                images, swap(gain), swap(bias if self.card.kind == "fields" else bias.clamp(0, 1)), self.card.reach
-            )
-            - images
-        )
+            gain, bias, amount, state = torch.zeros_like(painted), painted.clamp(0, 1), state + 1, state * 0
+        result = images + strength * (apply_fields(images, swap(gain), swap(bias), self.card.reach) - images)
         output = (255 * result + 0.5).clamp(0, 255).permute(0, 2, 3, 1).to(torch.uint8)
         # Not `0 * total`, which an optimiser may fold away.
         return output, state, amount + 1e-20 * (gain + bias).mean()

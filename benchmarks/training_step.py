@@ -1,0 +1,42 @@
+"""The share of a CAPIT step that goes on loading data and on the windowed L1."""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from unittest import mock
+
+from offline_training import loop
+from offline_training.capit import method
+from offline_training.config import load_config
+from weather_i2i_ros.memory import keep_freed_frames
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("pairs", type=Path)
+pairs, spent = parser.parse_args().pairs, Counter()
+
+
+def timed(owner: object, name: str):
+    original = getattr(owner, name)
+
+    def call(*arguments):
+        start, result = time.perf_counter(), original(*arguments)
+        spent[name] += time.perf_counter() - start
+        return result
+
+    return mock.patch.object(owner, name, call)
+
+
+keep_freed_frames()
+config = load_config("capit-small", ["steps=100", "capit.masks=none", "capit.select_by=l1", "validation_size=1"])
+with (
+    timed(loop._Trainer, "_step"),
+    timed(method.CapitMethod, "batch"),
+    timed(method, "tolerant_l1"),
+    mock.patch.object(loop, "export_model"),
+    tempfile.TemporaryDirectory() as run,
+):
+    loop.train(config, pairs, Path(run))
+whole = spent["_step"]
+print(f"{10 * whole:.0f} ms a step: data {spent['batch'] / whole:.0%}, windowed L1 {spent['tolerant_l1'] / whole:.0%}")
