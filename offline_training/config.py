@@ -1,7 +1,7 @@
 """What a training run is told: a preset or a YAML file, plus overrides."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from offline_training.data.weather import CONDITIONS
@@ -18,7 +18,9 @@ class Simulation:
 
     photographs: list[str] = field(default_factory=lambda: ["**/*"])
     """Patterns under `--data`. The last tenth of what each one matches is kept for validation."""
-    conditions: dict[str, float] = field(default_factory=lambda: dict.fromkeys(("day", "fog", "dusk", "night"), 1.0))
+    conditions: dict[str, float] = field(
+        default_factory=lambda: dict.fromkeys(("day", "fog", "dusk", "unchanged_night"), 1.0)
+    )
     """How often each is drawn."""
     edge_weight: float = 2.0
     gate_weight: float = 0.05
@@ -177,5 +179,12 @@ def load_config(name: str, assignments: Iterable[str] = ()) -> Config:
     path = Path(name) if Path(name).is_file() else presets.get(name, Path(name))
     require(path.is_file(), f"{name!r} is neither a file nor a preset; {suggestion(name, presets)}")
     values = read_yaml(path)
+    if "base" in values:
+        _one_of("base", base := str(values.pop("base")), *presets)
+        inherited = asdict(load_config(str(presets[base])))
+        sections = {
+            k: inherited[k] | v for k, v in values.items() if isinstance(v, dict) and isinstance(inherited.get(k), dict)
+        }
+        values = inherited | values | sections
     override(values, assignments)
     return build(Config, values)

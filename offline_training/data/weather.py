@@ -14,7 +14,7 @@ from weather_i2i_ros.inference.fields_torch import apply_fields
 from weather_i2i_ros.occlusions.fog import transmission
 
 FOG_GAIN = 3.5  # The most that a target restores; beyond it there is more noise than scene.
-NIGHT_GAIN, NIGHT_LEVEL = 1.9, 0.3
+NIGHT_LEVEL = 0.3
 LOCAL_CONTRAST, LOCAL_GAIN = 0.19, 2.4
 LAMP_COLOURS = ((1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.1, 0.05), (0.1, 1, 0.7))
 
@@ -82,6 +82,33 @@ def night(scene: Scene, rng: Generator) -> Sample:
     """A dark sky and many lamps. Its target is a plain gain that leaves the blacks where they are:
     lifting them, as a gamma curve does, is what costs a detector accuracy at night.
     """
+    return _gained(_night_frame(scene, rng), most=1.9, black_kept=1.0)
+
+
+def gentle_night(scene: Scene, rng: Generator) -> Sample:
+    """Less gain, and deeper blacks."""
+    return _gained(_night_frame(scene, rng), most=1.6, black_kept=0.3)
+
+
+def unchanged_night(scene: Scene, rng: Generator) -> Sample:
+    """No gain at all: every lift that was tried cost a detector people, or vehicles, or both."""
+    image = _night_frame(scene, rng)
+    return Sample(image, image, adverse=False)
+
+
+def bright_night(scene: Scene, rng: Generator) -> Sample:
+    """Night with its shadows opened up. People prefer it, and detectors do worse on it."""
+    image = _night_frame(scene, rng)
+    return Sample(image, image ** (np.log(0.36) / np.log(float(image.mean().clamp(0.02, 0.36)))), adverse=True)
+
+
+def _gained(image: Tensor, most: float, black_kept: float) -> Sample:
+    gain = (NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, most).expand(1, 3, 1, 1)
+    bias = (black_kept - gain) * _darkest(image, 0.05)
+    return Sample(image, apply_fields(image[None], gain, bias, 0.8)[0], adverse=True)
+
+
+def _night_frame(scene: Scene, rng: Generator) -> Tensor:
     shape = _shape(scene)
     pools = torch.exp(rng.uniform(0.3, 0.9) * clouds(rng, shape, 4) - 3 * (rows(shape) - 0.6).abs())
     ground = scene.ground ** rng.uniform(1, 1.6) * pools * rng.uniform(0.1, 0.9)
@@ -89,16 +116,7 @@ def night(scene: Scene, rng: Generator) -> Sample:
     cast = colour(rng, 0.3 * rng.random(), (1 + 0.4 * rng.random(), 1, 1 - 0.4 * rng.random()))
     glare = 0.1 * rng.random() ** 2 * torch.exp(0.5 * clouds(rng, shape, 2))
     image = (_bonnet(_under(scene, ground, sky), rng) + glare) * cast
-    image = _sensor(image + _lamps(scene, rng, rng.integers(2, 40), rng.uniform(0.1, 1)), rng)
-    gain = (NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, NIGHT_GAIN).expand(1, 3, 1, 1)
-    black = _darkest(image, 0.05)
-    return Sample(image, apply_fields(image[None], gain, (1 - gain) * black, 0.8)[0], adverse=True)
-
-
-def bright_night(scene: Scene, rng: Generator) -> Sample:
-    """Night with its shadows opened up. People prefer it, and detectors do worse on it."""
-    image = night(scene, rng).image
-    return Sample(image, image ** (np.log(0.36) / np.log(float(image.mean().clamp(0.02, 0.36)))), adverse=True)
+    return _sensor(image + _lamps(scene, rng, rng.integers(2, 40), rng.uniform(0.1, 1)), rng)
 
 
 CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
@@ -106,6 +124,8 @@ CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
     "fog": fog,
     "dusk": dusk,
     "night": night,
+    "gentle_night": gentle_night,
+    "unchanged_night": unchanged_night,
     "bright_night": bright_night,
 }
 

@@ -1,4 +1,4 @@
-# The packaged model. `--data` is a folder that holds the sets below; docs/model.md says where they come from.
+# The packaged model's first stage. `--data` is a folder that holds the sets below; docs/model.md credits them.
 name: default
 description: Thins fog and lifts dusk and night. Daylight passes through unchanged.
 training_data:

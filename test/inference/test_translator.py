@@ -25,8 +25,9 @@ def test_real_fog_comes_out_clearer(translator, data):
     assert np.median([contrast(translator(frame)) / contrast(frame) for frame in frames]) > 1.3
 
 
-def test_real_daylight_is_left_alone(translator, data):
-    frames = [load(path) for path in sorted((data / "bdd/day_train").glob("*.jpg"))[::4]]
+@pytest.mark.parametrize("folder", ["bdd/day_train", "bdd/night_train"])
+def test_real_daylight_and_night_are_left_alone(translator, data, folder):
+    frames = [load(path) for path in sorted((data / folder).glob("*.jpg"))[::4]]
     assert np.mean([np.array_equal(translator(frame), frame) for frame in frames]) > 0.9
 
 
@@ -110,10 +111,3 @@ def test_the_gate_has_hysteresis(translator, drive):
     doubtful = frames[np.abs(np.array(alone) - 0.5).argmin()]
     assert amounts(translator, [frames[0]] + [doubtful] * 90)[-1] == 0
     assert amounts(translator, [frames[-1]] + [doubtful] * 90)[-1] == 1
-
-
-def test_real_night_is_lifted_and_its_blacks_stay_black(translator, data):
-    frames = [load(path) for path in sorted((data / "bdd/night_train").glob("*.jpg"))[::15]]
-    results = list(map(translator, frames))
-    assert np.median([after.mean() / before.mean() for before, after in zip(frames, results, strict=True)]) > 1.3
-    assert np.median([np.percentile(a, 3) - np.percentile(b, 3) for b, a in zip(frames, results, strict=True)]) < 4

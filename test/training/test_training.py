@@ -76,6 +76,12 @@ def test_config_mistakes_are_named(assignment, cause):
         load_config("default", [assignment])
 
 
+def test_a_config_builds_on_a_preset():
+    first, second = load_config("default"), load_config("default-finish")
+    assert second.simulation.photographs == first.simulation.photographs
+    assert ("unchanged_night" in second.simulation.conditions, "night" in second.simulation.conditions) == (True, False)
+
+
 def test_scientific_notation_is_a_number():
     assert load_config("default", ["learning_rate=1e-4"]).learning_rate == 0.0001
 

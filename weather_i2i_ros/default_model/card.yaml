@@ -8,7 +8,7 @@ reach: 0.8
 value_range:
 - 0.0
 - 1.0
-description: Thins fog and lifts dusk and night. Daylight passes through unchanged.
+description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
 training_data:
 - name: Self-Driving Car drive and highway stills
   makers: Udacity
@@ -20,7 +20,7 @@ training_data:
   makers: Arren Glover, QUT
   licence: CC BY 4.0
 scores:
-  validation_pixels: 0.02593
-  validation_edges: 0.10836
-  validation_gate: 0.00178
-  validation_score: 0.13607
+  validation_pixels: 0.01849
+  validation_edges: 0.08116
+  validation_gate: 0.0014
+  validation_score: 0.10106
