@@ -53,7 +53,9 @@ def test_the_bag_keeps_every_message_and_gains_the_nodes_topics(tmp_path, entrie
 
 
 def test_compressed_cameras_stay_compressed(tmp_path, translator, fog, day):
-    jpegs = [compressed_message(packed(frame[..., ::-1], ".jpg"), stamp=n) for n, frame in enumerate((fog, day))]
+    jpegs = [
+        compressed_message(packed(frame[..., ::-1], ".jpg"), stamp=n * 5 * 10**9) for n, frame in enumerate((fog, day))
+    ]
     source = bags.write_ros2(tmp_path / "in", [("/cam/image_raw/compressed", n, m) for n, m in enumerate(jpegs)])
     assert cli("translate", source, tmp_path / "out") == 0
     foggy, sunny = bags.on(tmp_path / "out", "/cam/sunny/image/compressed", messages.COMPRESSED_IMAGE)

@@ -8,7 +8,7 @@ from offline_training.config import load_config
 from offline_training.teachers import load_teacher
 from weather_i2i_ros.errors import WeatherError
 from weather_i2i_ros.evaluation.labels import CocoLabels
-from weather_i2i_ros.evaluation.models.pretrained import unit_batch
+from weather_i2i_ros.evaluation.models.pretrained import normalised, unit_batch
 from weather_i2i_ros.evaluation.sample import at_width
 
 from support.pictures import load, save
@@ -54,7 +54,13 @@ def test_a_segmenter_is_held_to_what_it_saw(tmp_path, day):
     torch.manual_seed(0)
     small = {"hidden_sizes": [8] * 4, "depths": [1] * 4, "num_attention_heads": [1] * 4, "decoder_hidden_size": 8}
     config = transformers.SegformerConfig(**small, initializer_range=0.5)
-    transformers.SegformerForSemanticSegmentation(config).save_pretrained(tmp_path)
+    (model := transformers.SegformerForSemanticSegmentation(config).eval()).save_pretrained(tmp_path)
     transformers.SegformerImageProcessor().save_pretrained(tmp_path)
     teacher, raw = load_teacher(str(tmp_path), "segmentation"), unit_batch(day)
-    assert teacher(raw, raw, None) < teacher(1 - raw, raw, None)
+    changed = (1 - raw).requires_grad_()
+    before, after = (model(normalised(image)).logits.softmax(1) for image in (raw, changed))
+    sure = before > 0.7
+    assert sure.any()
+    loss = teacher(changed, raw, None)
+    assert loss.item() == pytest.approx((-after[sure].log().sum() / sure[:, 0].numel()).item(), rel=1e-3)
+    assert torch.autograd.grad(loss, changed)[0].abs().sum() > 0

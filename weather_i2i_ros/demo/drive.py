@@ -93,7 +93,7 @@ class Drive:
             cv2.copyTo(sky, (depth == SKY_M).view(np.uint8), dimmed)
             rgb = cv2.copyTo(rgb, lamps, dimmed)
         if fog:
-            through = cv2.exp(depth * (-0.05 * fog**2)) * np.float32(1 - 0.2 * fog)
+            through = cv2.exp(depth * float(-0.05 * fog**2)) * np.float32(1 - 0.2 * fog)
             airlight = cv2.merge([np.full(self._shape, level, np.uint8) for level in (188, 191, 195)])
             rgb = cv2.blendLinear(rgb, airlight, through, 1 - through)
         return Frame(rgb, bgr=False)
