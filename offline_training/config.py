@@ -7,7 +7,7 @@ from pathlib import Path
 from offline_training.data.weather import CONDITIONS
 from offline_training.networks.field_generator import SIZE_STEP
 from weather_i2i_ros.inference.model import Credit
-from weather_i2i_ros.settings import build, override, read_yaml, require, require_within, suggestion
+from weather_i2i_ros.settings import build, override, read_yaml, require, require_one_of, require_within, suggestion
 
 PRESETS = Path(__file__).parent / "presets"
 
@@ -27,15 +27,11 @@ class Simulation:
 
     def __post_init__(self) -> None:
         for name in self.conditions:
-            require(name in CONDITIONS, f"unknown condition {name!r}; {suggestion(name, CONDITIONS)}")
+            require_one_of("condition", name, CONDITIONS)
         shares = self.conditions.values()
         require(sum(shares) > 0 and min(shares) >= 0, "conditions need shares of 0 or more, not all 0")
         for pattern in self.photographs:
             require(pattern[:1] not in ("", "/"), f"{pattern!r} must be a pattern relative to --data")
-
-
-def _one_of(name: str, value: str, *known: str) -> None:
-    require(value in known, f"unknown {name} {value!r}; {suggestion(value, known)}")
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class GeneratorChoice:
     blocks: int = 9
 
     def __post_init__(self) -> None:
-        _one_of("generator.kind", self.kind, "fields", "pix2pixhd")
+        require_one_of("generator.kind", self.kind, ("fields", "pix2pixhd"))
         require_within(self, channels=(1, 128), downsamplings=(2, 4), blocks=(0, 32))
 
 
@@ -77,8 +73,8 @@ class Capit:
     select_by: str = "kid"
 
     def __post_init__(self) -> None:
-        _one_of("capit.gan", self.gan, "unpaired", "paired", "conditional")
-        _one_of("capit.select_by", self.select_by, "kid", "l1")
+        require_one_of("capit.gan", self.gan, ("unpaired", "paired", "conditional"))
+        require_one_of("capit.select_by", self.select_by, ("kid", "l1"))
         weights = dict.fromkeys(("gan_weight", "l1_weight", "nce_weight", "input_nce_weight"), (0, 1e4))
         require_within(self, **weights, window=(0, 16), patches=(2, 4096), temperature=(1e-3, 10))
         require_within(
@@ -105,7 +101,7 @@ class Adapt:
     width: int = 800
 
     def __post_init__(self) -> None:
-        _one_of("adapt.task", self.task, "detection", "segmentation")
+        require_one_of("adapt.task", self.task, ("detection", "segmentation"))
         require_within(self, weight=(0, 1e4), width=(64, 4096))
         require(bool(self.teacher or not self.labels), "adapt.labels needs adapt.teacher")
 
@@ -137,7 +133,7 @@ class Config:
     generator: GeneratorChoice = field(default_factory=GeneratorChoice)
 
     def __post_init__(self) -> None:
-        _one_of("method", self.method, "simulation", "capit", "adapt")
+        require_one_of("method", self.method, ("simulation", "capit", "adapt"))
         paired = (
             self.capit.l1_weight
             or self.capit.nce_weight
@@ -180,7 +176,7 @@ def load_config(name: str, assignments: Iterable[str] = ()) -> Config:
     require(path.is_file(), f"{name!r} is neither a file nor a preset; {suggestion(name, presets)}")
     values = read_yaml(path)
     if "base" in values:
-        _one_of("base", base := str(values.pop("base")), *presets)
+        require_one_of("base", base := str(values.pop("base")), presets)
         inherited = asdict(load_config(str(presets[base])))
         sections = {
             k: inherited[k] | v for k, v in values.items() if isinstance(v, dict) and isinstance(inherited.get(k), dict)

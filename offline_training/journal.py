@@ -24,14 +24,18 @@ class Journal:
             self._writer.close()
 
     def figures(self, group: str, figures: dict[str, float], step: int) -> None:
-        for name, value in figures.items() if self._writer else ():
-            self._writer.add_scalar(f"{group}/{name}", value, step)  # type: ignore[union-attr]
+        if self._writer is None:
+            return
+        for name, value in figures.items():
+            self._writer.add_scalar(f"{group}/{name}", value, step)
 
     def pictures(self, method: Method, generator: Generator, config: Config, step: int) -> None:
         """Input, result and target at full size: what trains well on crops may not hold on whole frames."""
-        for index, frames in enumerate(method.pictures() if self._writer else ()):
+        if self._writer is None:
+            return
+        for index, frames in enumerate(method.pictures()):
             image, target = (
                 torch.tensor(rgb).to(next(generator.parameters()).device).permute(2, 0, 1) / 255 for rgb in frames
             )
             result = generator.translate(image[None], config.shape, config.reach)[0][0]
-            self._writer.add_image(f"validation/{index}", torch.cat([image, result, target], 2), step)  # type: ignore[union-attr]
+            self._writer.add_image(f"validation/{index}", torch.cat([image, result, target], 2), step)

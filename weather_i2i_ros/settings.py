@@ -5,7 +5,7 @@ import difflib
 import math
 import numbers
 import typing
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +58,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def require(condition: bool, message: str) -> None:
     if not condition:
         raise SettingError(message)
+
+
+def require_one_of(name: str, value: str, known: Collection[str]) -> None:
+    if value not in known:
+        raise SettingError(f"unknown {name} {value!r}; {suggestion(str(value), known)}")
 
 
 def require_within(settings: object, **limits: tuple[float, float]) -> None:

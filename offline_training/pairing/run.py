@@ -156,9 +156,10 @@ def _write_images(
             inside = "/".join(part for part in Path(shot.name).parts if part not in ("..", "/"))
             target = folder / (name := f"{place}/{inside}" if stills else f"{place}/{inside}.jpg")
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(stills.folder / shot.name, target) if stills else target.write_bytes(
-                encode_image(shot.frame, ".jpg")
-            )
+            if stills:
+                shutil.copyfile(stills.folder / shot.name, target)
+            else:
+                target.write_bytes(encode_image(shot.frame, ".jpg"))
             return route.number[shot.name], name
 
         shots = route.recording.shots({route.names[number] for number in numbers})

@@ -14,7 +14,7 @@ from weather_i2i_ros.inference import probe
 from weather_i2i_ros.inference.backend import Backend
 from weather_i2i_ros.inference.model import Model
 from weather_i2i_ros.inference.onnx_cpu import onnx_cpu
-from weather_i2i_ros.settings import require, suggestion
+from weather_i2i_ros.settings import require_one_of
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def gpu_backend(name: str) -> Callable[[Model, Shape], Backend]:
 
 class Selection:
     def __init__(self, model: Model, name: str) -> None:
-        require(name in BACKENDS, f"unknown back end {name!r}; {suggestion(name, BACKENDS)}")
+        require_one_of("back end", name, BACKENDS)
         self._model, self._name = model, name
         self._choices: dict[Shape, Choice] = {}
         self._building = threading.Lock()

@@ -29,14 +29,12 @@ def make_occluder(kind: str, severity: Any, values: Mapping[str, Any]) -> Occlud
 
 def _plain(kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """One layer of values in the occluder's own terms."""
-    result = {
-        name: str(value)
-        if isinstance(value, Path)
-        else np.asarray(value).tolist()
-        if isinstance(value, np.generic | np.ndarray | tuple)
-        else value
-        for name, value in values.items()
-    }
+    result = dict(values)
+    for name, value in values.items():
+        if isinstance(value, Path):
+            result[name] = str(value)
+        elif isinstance(value, np.generic | np.ndarray | tuple):
+            result[name] = np.asarray(value).tolist()
     if kind == "fog" and "visibility" in result:
         require("beta" not in result, "give beta or visibility, not both")
         metres = convert(float, result.pop("visibility"), "visibility")

@@ -13,7 +13,7 @@ from weather_i2i_ros.inference.fields_torch import reduce
 from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, spread
 from weather_i2i_ros.occlusions.chance import key_of, uniform
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, defocus
-from weather_i2i_ros.settings import require, require_within, suggestion
+from weather_i2i_ros.settings import require, require_one_of, require_within
 
 VARIANTS = "full", "refract", "gaussian"
 TYPES = 4
@@ -44,7 +44,7 @@ class Raindrops(Occluder):
         require_within(self, sigma=(0, 64), alpha=(0, 1), sizes=(0.1, 40), frequencies=(0, 1000), scale=(0.1, 3))
         require_within(self, density=(0, 10), shape=(0, 1), noise=(0, 0.15), thickness=(0, 2), lifetime=(1, 1e6))
         require(len(self.sizes) == len(self.frequencies) == TYPES, f"sizes and frequencies need {TYPES} values each")
-        require(self.variant in VARIANTS, f"unknown variant {self.variant!r}; {suggestion(self.variant, VARIANTS)}")
+        require_one_of("variant", self.variant, VARIANTS)
         area = self.density * self.scale**2 * float(np.square(self.sizes) @ self.frequencies)
         require(area < 400_000, "these drops would cover the frame many times over")
 
