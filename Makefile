@@ -5,10 +5,10 @@ BIN := .venv/bin
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
 DEMO_EXTRAS := [occlusions]
-DEV_EXTRAS := [evaluate,train,dev]
+DEV_EXTRAS := [evaluate,train,ray,dev]
 else
 DEMO_EXTRAS := [ros,occlusions]
-DEV_EXTRAS := [ros,evaluate,train,dev]
+DEV_EXTRAS := [ros,evaluate,train,ray,dev]
 endif
 
 .PHONY: demo test lint benchmark

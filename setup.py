@@ -8,11 +8,13 @@ EXTRAS = {
     # A third party's build of ROS 2 Kilted, for machines without ROS. Never install it over ROS.
     "ros": ["ros-rclpy[fastrtps]==9.1.2", "ros-sensor-msgs", "ros-diagnostic-msgs"],
     "tensorrt": ["tensorrt>=10.3,<12", "cuda-bindings>=12.8"],
+    "ray": ["ray>=2.40"],
     "occlusions": ["torch>=2.3"],
     "torch": ["torch>=2.3", "onnx>=1.16"],
     "evaluate": ["jinja2", "lpips", "scikit-image", "scipy", "timm>=1.0", "torch>=2.3", "transformers>=4.45"],
     "train": [
         "torch>=2.9",
+        "cma",
         "onnx>=1.16",
         "jinja2",
         "onnxscript",

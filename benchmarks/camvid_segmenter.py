@@ -1,5 +1,6 @@
 """A segmenter that knows only daylight: frozen ResNet-18 features, and a small head fitted to CamVid's day frames."""
 
+import copy
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,32 +17,54 @@ GRID = 45, 60
 VOID = 11
 
 
-def day_segmenter(camvid: Path, cache: Path, seed: int = 0) -> Callable[[np.ndarray], np.ndarray]:
-    backbone = frozen("resnet18.a1_in1k", features_only=True, out_indices=(1, 2, 3))
+def labelled(camvid: Path, name: str) -> tuple[list[np.ndarray], torch.Tensor]:
+    """A set's frames, and their classes at every eighth pixel."""
+    shots = list(Stills(camvid / name).shots())
+    files = (camvid / f"{name}_labels" / Path(shot.name).with_suffix(".png") for shot in shots)
+    labels = torch.tensor(np.stack([np.asarray(Image.open(file))[4::8, 4::8] for file in files])).long()
+    return [shot.frame.to_rgb() for shot in shots], labels.to(best_device())
+
+
+class Segmenter:
+    def __init__(self) -> None:
+        self._backbone = frozen("resnet18.a1_in1k", features_only=True, out_indices=(1, 2, 3))
 
     @torch.no_grad()
-    def features(rgb: np.ndarray) -> torch.Tensor:
-        return torch.cat([resize(stage, GRID) for stage in backbone(as_batch(rgb))], 1)[0].flatten(1).T
+    def features(self, frames: list[np.ndarray]) -> torch.Tensor:
+        """A row for each labelled pixel."""
+        stacks = (torch.cat([resize(stage, GRID) for stage in self._backbone(as_batch(rgb))], 1) for rgb in frames)
+        return torch.cat([stack[0].flatten(1).T for stack in stacks])
 
-    torch.manual_seed(seed)
-    head = nn.Sequential(nn.BatchNorm1d(448), nn.Linear(448, 128), nn.ReLU(), nn.Linear(128, VOID)).to(best_device())
-    saved = cache / f"camvid_head_{seed}.pt"
-    if not saved.exists():
-        shots = list(Stills(camvid / "day_train").shots())
-        files = (camvid / "day_train_labels" / Path(shot.name).with_suffix(".png") for shot in shots)
-        labels = torch.tensor(np.stack([np.asarray(Image.open(file))[4::8, 4::8] for file in files])).long().ravel()
-        inputs, labels = torch.cat([features(shot.frame.to_rgb()) for shot in shots]), labels.to(best_device())
-        optimiser = torch.optim.Adam(head.parameters(), 2e-3)
-        for _ in range(1500):
-            batch = torch.randint(len(labels), (1024,))
+    @staticmethod
+    def new_head() -> nn.Module:
+        return nn.Sequential(nn.BatchNorm1d(448), nn.Linear(448, 128), nn.ReLU(), nn.Linear(128, VOID)).to(
+            best_device()
+        )
+
+    def fitted(
+        self, inputs: torch.Tensor, labels: torch.Tensor, seed: int, start: nn.Module | None = None
+    ) -> nn.Module:
+        """A new head, or `start` fine-tuned for a third as long."""
+        torch.manual_seed(seed)
+        head = copy.deepcopy(start).train() if start else self.new_head()
+        optimiser = torch.optim.Adam(head.parameters(), 5e-4 if start else 2e-3)
+        for _ in range(500 if start else 1500):
+            batch = torch.randint(len(inputs), (1024,))
             optimiser.zero_grad()
-            nn.functional.cross_entropy(head(inputs[batch]), labels[batch], ignore_index=VOID).backward()
+            nn.functional.cross_entropy(head(inputs[batch]), labels.ravel()[batch], ignore_index=VOID).backward()
             optimiser.step()
-        torch.save(head.state_dict(), saved)
+        return head.eval()
+
+    @staticmethod
+    def accuracy(head: nn.Module, inputs: torch.Tensor, labels: torch.Tensor) -> float:
+        return 100 * (head(inputs).argmax(1) == labels.ravel())[labels.ravel() != VOID].float().mean().item()
+
+
+def day_segmenter(camvid: Path, cache: Path, seed: int = 0) -> Callable[[np.ndarray], np.ndarray]:
+    segmenter, saved = Segmenter(), cache / f"camvid_head_{seed}.pt"
+    if not saved.exists():
+        frames, labels = labelled(camvid, "day_train")
+        torch.save(segmenter.fitted(segmenter.features(frames), labels, seed).state_dict(), saved)
+    head = segmenter.new_head().eval().requires_grad_(False)
     head.load_state_dict(torch.load(saved))
-    head.eval().requires_grad_(False)
-
-    def segment(rgb: np.ndarray) -> np.ndarray:
-        return head(features(rgb)).argmax(1).reshape(GRID).cpu().numpy()
-
-    return segment
+    return lambda rgb: head(segmenter.features([rgb])).argmax(1).reshape(GRID).cpu().numpy()

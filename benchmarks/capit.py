@@ -11,8 +11,8 @@ from offline_training.config import load_config
 from offline_training.data.pairs_table import PAIRS, Pair, read_pairs, write_pairs
 from offline_training.data.scenes import load_photograph, make_scene
 from offline_training.data.weather import dusk
-from offline_training.loop import train
 from offline_training.method import as_rgb
+from offline_training.run import train
 from weather_i2i_ros import Translator
 from weather_i2i_ros.evaluation.measures.localisation import count_matches, descriptors
 from weather_i2i_ros.evaluation.measures.realism import fid, inception, kid

@@ -10,6 +10,7 @@ from unittest import mock
 from offline_training import loop
 from offline_training.capit import method
 from offline_training.config import load_config
+from offline_training.run import train
 from weather_i2i_ros.memory import keep_freed_frames
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -31,12 +32,12 @@ def timed(owner: object, name: str):
 keep_freed_frames()
 config = load_config("capit-small", ["steps=100", "capit.masks=none", "capit.select_by=l1", "validation_size=1"])
 with (
-    timed(loop._Trainer, "_step"),
+    timed(loop.Trainer, "_step"),
     timed(method.CapitMethod, "batch"),
     timed(method, "tolerant_l1"),
-    mock.patch.object(loop, "export_model"),
+    mock.patch("offline_training.run.export_model"),
     tempfile.TemporaryDirectory() as run,
 ):
-    loop.train(config, pairs, Path(run))
+    train(config, pairs, Path(run))
 whole = spent["_step"]
 print(f"{10 * whole:.0f} ms a step: data {spent['batch'] / whole:.0%}, windowed L1 {spent['tolerant_l1'] / whole:.0%}")

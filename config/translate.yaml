@@ -9,6 +9,8 @@
     seed: 0
     occlusion_settings: ""
     translate_occluded: false
+    weather_model: ""
+    weather_style: 0
     depth_topics: ""
     backend: auto
     bit_depth: 0

@@ -13,6 +13,7 @@ from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import TrainingError
 
 FORMAT_VERSION = "1"
+FILE = "checkpoint.safetensors"
 
 
 @dataclass
@@ -54,3 +55,12 @@ def restore(path: Path, networks: nn.Module, optimiser: torch.optim.Optimizer) -
     networks.load_state_dict(weights)
     optimiser.load_state_dict(state)
     return Progress(**json.loads(metadata["progress"]))
+
+
+def load_part(path: Path, name: str, network: nn.Module) -> None:
+    """One of a run's networks, such as `best`, into `network`."""
+    prefix = f"networks/{name}."
+    try:
+        network.load_state_dict({k.removeprefix(prefix): v for k, v in load_file(path).items() if k.startswith(prefix)})
+    except (SafetensorError, RuntimeError) as error:
+        raise TrainingError(f"{path} does not hold the {name} that this config describes: {error}") from error

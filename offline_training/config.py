@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from offline_training.data.weather import CONDITIONS
 from offline_training.networks.field_generator import SIZE_STEP
 from weather_i2i_ros.inference.model import Credit
+from weather_i2i_ros.occlusions import require_kind
 from weather_i2i_ros.settings import build, override, read_yaml, require, require_one_of, require_within, suggestion
 
 PRESETS = Path(__file__).parent / "presets"
@@ -42,12 +44,12 @@ class GeneratorChoice:
     local_colour: bool = False
     """For fields: colour may vary across the frame. It can then colour grey frames, and tint a lamp."""
     channels: int = 32
-    """For pix2pixhd, as are the next two."""
+    """For pix2pixhd and munit, as are the next two."""
     downsamplings: int = 4
     blocks: int = 9
 
     def __post_init__(self) -> None:
-        require_one_of("generator.kind", self.kind, ("fields", "pix2pixhd"))
+        require_one_of("generator.kind", self.kind, ("fields", "pix2pixhd", "munit"))
         require_within(self, channels=(1, 128), downsamplings=(2, 4), blocks=(0, 32))
 
 
@@ -107,6 +109,33 @@ class Adapt:
 
 
 @dataclass(frozen=True)
+class Guided:
+    guide: str = "model"
+    kind: str = "raindrops"
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """Of the occlusion: where estimation starts, and the values that it does not estimate."""
+    estimator: str = "regression"
+    estimate_minutes: float = 4.0
+    gamma: float = 0.75
+    reuse: str = ""
+    """Another run on the same data, whose stages before the last are taken as they are."""
+    grey_source: bool = False
+    image_weight: float = 10.0
+    content_weight: float = 1.0
+    style_weight: float = 1.0
+    critic_channels: int = 16
+    critic_scales: int = 2
+    critic_backbone: str = ""
+
+    def __post_init__(self) -> None:
+        require_one_of("guided.guide", self.guide, ("model", "gan", "none"))
+        require_one_of("guided.estimator", self.estimator, ("regression", "adversarial", "none"))
+        require_kind(self.kind)
+        require_within(self, **dict.fromkeys(("image_weight", "content_weight", "style_weight"), (0, 1e4)))
+        require_within(self, gamma=(0, 1), estimate_minutes=(1e-3, 300), critic_channels=(1, 256), critic_scales=(1, 4))
+
+
+@dataclass(frozen=True)
 class Config:
     name: str
     method: str = "simulation"
@@ -130,10 +159,15 @@ class Config:
     simulation: Simulation = field(default_factory=Simulation)
     capit: Capit = field(default_factory=Capit)
     adapt: Adapt = field(default_factory=Adapt)
+    guided: Guided = field(default_factory=Guided)
     generator: GeneratorChoice = field(default_factory=GeneratorChoice)
 
     def __post_init__(self) -> None:
-        require_one_of("method", self.method, ("simulation", "capit", "adapt"))
+        require_one_of("method", self.method, ("simulation", "capit", "adapt", "guided"))
+        require(
+            self.generator.kind != ("pix2pixhd" if self.method == "guided" else "munit"),
+            f"the method {self.method} cannot train a {self.generator.kind} generator",
+        )
         paired = (
             self.capit.l1_weight
             or self.capit.nce_weight

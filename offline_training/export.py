@@ -34,7 +34,8 @@ def export_model(generator: Generator, config: Config, scores: dict[str, float],
         parameter.data = parameter.data.contiguous()
     card = model.Card(
         model.FORMAT_VERSION, config.name, generator.kind, config.width, config.height, generator.state_size,
-        config.reach, description=config.description, training_data=config.training_data, scores=scores,
+        config.reach, description=config.description, training_data=config.training_data,
+        scores={f"validation_{name}": round(value, 5) for name, value in scores.items()}, styled=generator.styled,
     )  # fmt: skip
     # A rendered frame, so that a model folder gives away none of its training pictures.
     fog = Drive(PROBE_SHAPE).frame(0, fog=1.0)

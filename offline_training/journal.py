@@ -1,13 +1,13 @@
 """A run's curves and pictures, for TensorBoard."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from offline_training.config import Config
 from offline_training.method import Method
-from offline_training.networks.generator import Generator
 
 
 class Journal:
@@ -29,7 +29,7 @@ class Journal:
         for name, value in figures.items():
             self._writer.add_scalar(f"{group}/{name}", value, step)
 
-    def pictures(self, method: Method, generator: Generator, config: Config, step: int) -> None:
+    def pictures(self, method: Method[Any], generator: Any, config: Config, step: int) -> None:
         """Input, result and target at full size: what trains well on crops may not hold on whole frames."""
         if self._writer is None:
             return

@@ -4,58 +4,31 @@ import copy
 import logging
 import math
 import time
-from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
+from typing import Generic
 
 import numpy as np
 import torch
-import yaml
 from torch import Tensor, nn
 from tqdm import tqdm
 
 from offline_training import checkpoint
-from offline_training.adapt import Adaptation
-from offline_training.capit.method import CapitMethod
-from offline_training.config import Config, load_config
-from offline_training.export import export_model
+from offline_training.config import Config
 from offline_training.journal import Journal
-from offline_training.method import Method, on_device
-from offline_training.networks.build import build_generator
-from offline_training.networks.generator import Generator
-from offline_training.ranks import Ranks, joined
-from offline_training.simulated import SimulatedWeather
-from weather_i2i_ros.atomic import staged
+from offline_training.method import Method, Network, on_device
+from offline_training.ranks import Ranks
 from weather_i2i_ros.errors import TrainingError
 
 logger = logging.getLogger(__name__)
 
-METHODS: dict[str, Callable[[Config, Path, Generator], Method]] = {
-    "simulation": SimulatedWeather,
-    "capit": CapitMethod,
-    "adapt": Adaptation,
-}
 WARM_UP_STEPS = 100
 SAVE_EVERY_S = 120
 
 
-def train(config: Config, data: Path, run: Path) -> Path | None:
-    """Train, or carry on with the run in `run`. The leading process returns the exported model's folder."""
-    with joined() as ranks:
-        torch.manual_seed(config.seed)
-        generator = build_generator(config)
-        method = METHODS[config.method](config, data, generator)
-        if ranks.leads:
-            _claim(run, config)
-        best, scores = _Trainer(config, generator, method, ranks, run).run()
-    if not ranks.leads:
-        return None
-    export_model(best, config, {f"validation_{name}": round(value, 5) for name, value in scores.items()}, run / "model")
-    return run / "model"
+class Trainer(Generic[Network]):
+    """Trains `generator` by `method`, or carries on from the checkpoint in `run`."""
 
-
-class _Trainer:
-    def __init__(self, config: Config, generator: Generator, method: Method, ranks: Ranks, run: Path) -> None:
+    def __init__(self, config: Config, generator: Network, method: Method[Network], ranks: Ranks, run: Path) -> None:
         self._config, self._generator, self._method, self._ranks, self._run = config, generator, method, ranks, run
         self._averaged, self._best = copy.deepcopy(generator), copy.deepcopy(generator)
         parts = {"generator": generator, "averaged": self._averaged, "best": self._best}
@@ -67,7 +40,7 @@ class _Trainer:
         )
         groups = [{"params": self._own}, {"params": self._critics}]
         self._optimiser = torch.optim.AdamW(groups, betas=method.betas, fused=True)
-        self._saved = run / "checkpoint.safetensors"
+        self._saved = run / checkpoint.FILE
         resumed = self._saved.exists()
         self._progress = (
             checkpoint.restore(self._saved, self._networks, self._optimiser) if resumed else checkpoint.Progress()
@@ -79,14 +52,15 @@ class _Trainer:
         progress, config = self._progress, self._config
         return progress.seconds / 60 / config.minutes if config.minutes else progress.step / config.steps
 
-    def run(self) -> tuple[Generator, dict[str, float]]:
+    def run(self) -> tuple[Network, dict[str, float]]:
+        """The best weights, and their validation figures."""
         progress, leads = self._progress, self._ranks.leads
         started, last_save = time.monotonic() - progress.seconds, progress.seconds
         layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
         bar = tqdm(
             total=1.0,
             initial=min(self._spent(), 1),
-            desc="training",
+            desc=self._method.title,
             bar_format=layout,
             disable=None if leads else True,
         )
@@ -130,6 +104,8 @@ class _Trainer:
             decay = min(config.average_decay, (step + 1) / (step + 10))
             for slow, fast in zip(self._averaged.parameters(), self._generator.parameters(), strict=True):
                 slow.lerp_(fast, 1 - decay)
+            for copied, statistic in zip(self._averaged.buffers(), self._generator.buffers(), strict=True):
+                copied.copy_(statistic)
         return {name: value.item() for name, value in terms.items()}
 
     def _descend(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
@@ -149,25 +125,9 @@ class _Trainer:
         logger.info("step %d: %s", progress.step, ", ".join(f"{name} {value:.4f}" for name, value in scores.items()))
         journal.figures("validation", scores, progress.step)
         journal.pictures(self._method, self._averaged, self._config, progress.step)
-        if not progress.best or scores["score"] < progress.best["score"]:
+        if scores.get("score", -math.inf) < progress.best.get("score", math.inf):
             progress.best = scores
             self._best.load_state_dict(self._averaged.state_dict())
-
-
-def _claim(run: Path, config: Config) -> None:
-    """Save the resolved config, unless the folder belongs to something else."""
-    path = run / "config.yaml"
-    if path.exists():
-        earlier = asdict(load_config(str(path)))
-        changed = {key for key, value in asdict(config).items() if earlier[key] != value} - {"steps", "minutes"}
-        if changed and (run / "checkpoint.safetensors").exists():
-            raise TrainingError(f"{run} holds a run with another {', '.join(sorted(changed))}")
-        if changed and not (run / Journal.FOLDER).exists():
-            raise TrainingError(f"{path} was not written by a run; choose another folder")
-    elif run.exists() and any(run.iterdir()):
-        raise TrainingError(f"{run} is not empty and holds no run to resume")
-    with staged(path) as draft:
-        draft.write_text(yaml.safe_dump(asdict(config), sort_keys=False))
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -1,13 +1,14 @@
 """What the training loop asks of a way of training."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from numpy.random import Generator as Rng
 from torch import Tensor, nn
 
-from offline_training.networks.generator import Generator
 from weather_i2i_ros.images.frame import Array
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 class Losses(NamedTuple):
@@ -17,7 +18,8 @@ class Losses(NamedTuple):
     """The discriminator's, worked out after the generator's step."""
 
 
-class Method:
+class Method(Generic[Network]):
+    title = "training"
     helpers: nn.Module = nn.Identity()
     """Trained with the generator, and never served."""
     critic: nn.Module = nn.Identity()
@@ -27,16 +29,19 @@ class Method:
         """A named tuple of tensors, decided by `rng` alone."""
         raise NotImplementedError
 
-    def losses(self, generator: Generator, batch: Any) -> Losses:
+    def losses(self, generator: Network, batch: Any) -> Losses:
         raise NotImplementedError
 
-    def validate(self, generator: Generator) -> dict[str, float]:
-        """Figures on held-out frames. `score` picks the checkpoint to export; lower is better."""
+    def validate(self, generator: Network) -> dict[str, float]:
+        """Figures on held-out frames. `score` picks the checkpoint to export; lower is better.
+
+        Without one, the latest is taken.
+        """
         raise NotImplementedError
 
     def pictures(self) -> Iterator[tuple[Array, Array]]:
         """A few held-out RGB frames at their full size, each with its target."""
-        raise NotImplementedError
+        return iter(())
 
 
 def on_device(batch: Any, network: nn.Module) -> Any:

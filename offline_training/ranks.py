@@ -1,12 +1,18 @@
 """Several processes under `torchrun`, or one alone."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
 
 import torch
 from torch import distributed, nn
+
+T = TypeVar("T")
+
+PATIENCE = timedelta(hours=6)  # The others wait while the leader estimates parameters.
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,14 @@ class Ranks:
         distributed.broadcast(shared := torch.tensor(value, dtype=torch.float64, device=self.device), 0)
         return shared.item()
 
+    def on_leader(self, work: Callable[[], T]) -> T:
+        """The leader alone does `work`, and all get its result."""
+        shared: list[Any] = [work() if self.leads else None]
+        if self.count > 1:
+            distributed.broadcast_object_list(shared, 0)
+        result: T = shared[0]
+        return result
+
 
 @contextmanager
 def joined() -> Iterator[Ranks]:
@@ -45,7 +59,7 @@ def joined() -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Ranks(0, 1, device)
         return
-    distributed.init_process_group("nccl" if gpu else "gloo")
+    distributed.init_process_group("nccl" if gpu else "gloo", timeout=PATIENCE)
     try:
         yield Ranks(distributed.get_rank(), distributed.get_world_size(), device)
     finally:

@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     adverse: Tensor
 
 
-class SimulatedWeather(Method):
+class SimulatedWeather(Method[Generator]):
     def __init__(self, config: Config, data: Path, _generator: Generator | None = None) -> None:
         self._config = config
         self._photographs: dict[bool, list[Array]] = {False: [], True: []}

@@ -73,3 +73,15 @@ def gpu(monkeypatch):
     yield simulated
     simulated.may_build.set()
     sys.modules.pop(module, None)
+
+
+@pytest.fixture(scope="session")
+def guided_run(tmp_path_factory):
+    """A whole model-guided run, with its data in the folder `data` beside it."""
+    from offline_training.config import load_config
+    from offline_training.run import train
+
+    from support.guided import TINY, write_domains
+
+    folder = tmp_path_factory.mktemp("guided")
+    return train(load_config("dirt-small", TINY), write_domains(folder / "data"), folder / "run").parent

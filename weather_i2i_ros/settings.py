@@ -7,7 +7,7 @@ import numbers
 import typing
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import yaml
 
@@ -16,6 +16,25 @@ from weather_i2i_ros.errors import SettingError
 T = TypeVar("T")
 
 MAX_YAML_BYTES = 1 << 20
+MAX_YAML_VALUES = 200_000
+
+
+def _parsed(source: str | IO[bytes]) -> Any:
+    try:
+        values = yaml.safe_load(source)
+    except (
+        ValueError,
+        RecursionError,
+        AttributeError,
+        LookupError,
+    ) as error:  # PyYAML's, on an impossible date or tag.
+        raise yaml.YAMLError(error) from error
+    pending = [values]
+    for item in pending:  # A few aliases can stand for more values than any memory holds.
+        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list | tuple) else ()
+        if len(pending) > MAX_YAML_VALUES:
+            raise yaml.YAMLError(f"it has over {MAX_YAML_VALUES:,} values")
+    return values
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -24,7 +43,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_YAML_BYTES:
             raise SettingError(f"{path} is larger than the limit of {MAX_YAML_BYTES:,} bytes")
         with path.open("rb") as file:
-            values = yaml.safe_load(file)
+            values = _parsed(file)
     except (OSError, yaml.YAMLError) as error:
         raise SettingError(f"cannot read {path}: {error}") from error
     if not isinstance(values, dict):
@@ -43,7 +62,7 @@ def override(values: dict[str, Any], assignments: Iterable[str]) -> None:
         if not equals or not isinstance(section, dict):
             raise SettingError(f"expected KEY=VALUE with a known key, got {assignment!r}")
         try:
-            section[last] = yaml.safe_load(text)
+            section[last] = _parsed(text)
         except yaml.YAMLError as error:
             raise SettingError(f"cannot read the value in {assignment!r}") from error
 
@@ -94,6 +113,8 @@ def build(cls: type[T], values: Any, where: str = "") -> T:
 
 def convert(kind: Any, value: Any, where: str) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind is Any:
+        return value
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return build(kind, value, f"{where}.")
     if type(None) in arguments:

@@ -16,7 +16,7 @@ from offline_training.config import Config
 from offline_training.data.pairs import Batch, Pairs
 from offline_training.data.pairs_table import Pair, read_pairs
 from offline_training.method import Losses, Method, as_rgb, on_device
-from offline_training.networks.discriminator import Discriminator, ProjectedDiscriminator
+from offline_training.networks.discriminator import Discriminator, build_discriminator
 from offline_training.networks.generator import Generator
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fields_torch import reduce
@@ -25,18 +25,16 @@ from weather_i2i_ros.recordings.shots import evenly
 GATE_WEIGHT = 0.1
 
 
-class CapitMethod(Method):
+class CapitMethod(Method[Generator]):
     betas = 0.5, 0.999
 
     def __init__(self, config: Config, data: Path, generator: Generator, pairs: list[Pair] | None = None) -> None:
         self._config, self._settings = config, config.capit
         settings, self._pairs = config.capit, Pairs(data, pairs or read_pairs(data), config.capit)
         self.helpers = PatchNce(generator.feature_widths, settings.patches, settings.temperature)
-        images, channels = 2 if settings.gan == "conditional" else 1, settings.critic_channels
-        self.critic: Discriminator = (
-            ProjectedDiscriminator(images, channels, settings.critic_backbone)
-            if settings.critic_backbone
-            else Discriminator(images, channels, settings.critic_scales)
+        images = 2 if settings.gan == "conditional" else 1
+        self.critic: Discriminator = build_discriminator(
+            images, settings.critic_channels, settings.critic_scales, settings.critic_backbone, normalised=True
         )
         self._held_out = evenly(range(len(self._pairs.val)), config.validation_size)
 

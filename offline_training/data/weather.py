@@ -15,7 +15,8 @@ from weather_i2i_ros.occlusions.fog import transmission
 
 FOG_GAIN = 3.5  # The most that a target restores; beyond it there is more noise than scene.
 NIGHT_LEVEL = 0.3
-LOCAL_CONTRAST, LOCAL_GAIN = 0.19, 2.4
+LIT_GAIN, LIT_LEVEL = 1.8, 0.13  # The gain is full where the surroundings are this far above black.
+LOCAL_CONTRAST, LOCAL_GAIN = 0.205, 2.6
 LAMP_COLOURS = ((1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.1, 0.05), (0.1, 1, 0.7))
 
 
@@ -54,14 +55,14 @@ def fog(scene: Scene, rng: Generator) -> Sample:
     lamps = _lamps(scene, rng, rng.integers(9) * (rng.random() < 0.5), rng.uniform(0.3, 1.2))
     if snowy or rng.random() < 0.15:
         lamps = lamps + _falling(shape, rng)
-    exposure, cast = rng.triangular(0.45, 0.9, 1.12), colour(rng, 0.07 * rng.random())
+    exposure, cast = rng.triangular(0.35, 0.9, 1.12), colour(rng, 0.09 * rng.random())
     image = (torch.lerp(airlight, ground, through) + lamps) * cast * exposure
     target = torch.lerp(airlight, ground, thinner)
     # Whatever veil is left over the darkest things goes too.
     veil = _darkest(target, 0.005)
     veil = min(0.5 * veil, 0.2)
     target = _with_local_contrast((target - veil) * (0.85 / (0.85 - veil)) * cast**0.5 * exposure**0.2) + lamps
-    return Sample(_sensor(image, rng), target.clamp(0, 1), adverse=True)
+    return Sample(_sensor(image, rng, noise=5 if rng.random() < 0.1 else 1.5), target.clamp(0, 1), adverse=True)
 
 
 def dusk(scene: Scene, rng: Generator) -> Sample:
@@ -74,8 +75,19 @@ def dusk(scene: Scene, rng: Generator) -> Sample:
     dark = ground ** rng.uniform(0.9, 1.3) * light + rng.uniform(0, 0.03)
     lamps = _lamps(scene, rng, rng.integers(6), 0.15)
     image = _under(scene, dark, sky.expand(3, *shape)) * cast + lamps
-    target = _under(scene, ground, (0.65 + 0.35 * sky).expand(3, *shape)) + lamps
+    target = _under(scene, ground, (0.65 + 0.35 * sky).expand(3, *shape))
+    # Most of the cast stays: a frame whose blue is all taken out has a pink sky, and is segmented worse.
+    target = target * cast**0.7 + lamps
     return Sample(_sensor(image, rng), target.clamp(0, 1), adverse=True)
+
+
+def lit_night(scene: Scene, rng: Generator) -> Sample:
+    """Night with a gain wherever some light falls, and none in the dark, where there is only noise to amplify."""
+    image = _night_frame(scene, rng)
+    black, around = _darkest(image, 0.05), torch.from_numpy(cv2.stackBlur(image.mean(0).numpy(), (39, 39)))
+    most = (NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, LIT_GAIN)
+    gain = (1 + (most - 1) * ((around - black) / LIT_LEVEL).clamp(0, 1)).expand(1, 3, -1, -1)
+    return Sample(image, apply_fields(image[None], gain, (1 - gain) * black, 0.8)[0], adverse=True)
 
 
 def night(scene: Scene, rng: Generator) -> Sample:
@@ -91,7 +103,7 @@ def gentle_night(scene: Scene, rng: Generator) -> Sample:
 
 
 def unchanged_night(scene: Scene, rng: Generator) -> Sample:
-    """No gain at all: every lift that was tried cost a detector people, or vehicles, or both."""
+    """No gain at all."""
     image = _night_frame(scene, rng)
     return Sample(image, image, adverse=False)
 
@@ -123,6 +135,7 @@ CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
     "day": day,
     "fog": fog,
     "dusk": dusk,
+    "lit_night": lit_night,
     "night": night,
     "gentle_night": gentle_night,
     "unchanged_night": unchanged_night,
@@ -145,7 +158,7 @@ def _with_local_contrast(image: Tensor) -> Tensor:
     spread = np.sqrt(cv2.stackBlur((grey - around) ** 2, (25, 25)).clip(0))
     gain = np.clip(LOCAL_CONTRAST / (spread + 1e-3), 1, LOCAL_GAIN)
     chroma = image - torch.from_numpy(grey)
-    return image + torch.from_numpy((gain - 1) * (grey - around) + 0.4 * (0.52 - around)) + 0.3 * chroma
+    return image + torch.from_numpy((gain - 1) * (grey - around) + 0.4 * (0.42 - around)) + 0.4 * chroma
 
 
 def _falling(shape: Shape, rng: Generator) -> Tensor:
@@ -199,10 +212,10 @@ def _lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float) -
     return torch.from_numpy(light).permute(2, 0, 1)
 
 
-def _sensor(image: Tensor, rng: Generator) -> Tensor:
+def _sensor(image: Tensor, rng: Generator, noise: float = 1.5) -> Tensor:
     """Noise, 8 bits and compression, so that the generator learns not to amplify them."""
-    noise = torch.from_numpy(rng.standard_normal(image.shape[1:], np.float32)) * rng.uniform(0, 1.5)
-    levels = (image * 255 + noise + 0.5).clamp(0, 255).byte().numpy()
+    grain = torch.from_numpy(rng.standard_normal(image.shape[1:], np.float32)) * rng.uniform(0, noise)
+    levels = (image * 255 + grain + 0.5).clamp(0, 255).byte().numpy()
     if rng.random() < 0.5:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(75, 98))]
         packed = cv2.imencode(".jpg", cv2.merge(list(levels[::-1])), quality)[1]

@@ -7,18 +7,22 @@ from onnx import numpy_helper
 from offline_training.config import Config
 from offline_training.networks.field_generator import FieldGenerator
 from offline_training.networks.generator import Generator
+from offline_training.networks.munit import Munit
 from offline_training.networks.pix2pixhd import Pix2PixHD
+from offline_training.networks.styled import StyledFields
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.inference.model import load_model
 
 
 def build_generator(config: Config) -> Generator:
     wanted = config.generator
-    generator = (
-        FieldGenerator(wanted.local_colour)
-        if wanted.kind == "fields"
-        else Pix2PixHD(wanted.channels, wanted.downsamplings, wanted.blocks)
-    )
+    generator: Generator
+    if wanted.kind == "pix2pixhd":
+        generator = Pix2PixHD(wanted.channels, wanted.downsamplings, wanted.blocks)
+    elif wanted.kind == "munit":
+        generator = Munit(wanted.channels, wanted.downsamplings, wanted.blocks)
+    else:
+        generator = (StyledFields if config.method == "guided" else FieldGenerator)(wanted.local_colour)
     if wanted.start_from:
         graph = onnx.load_model_from_string(
             load_model("" if wanted.start_from == "default" else wanted.start_from).network

@@ -4,13 +4,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-def _patches(inputs: int, channels: int) -> nn.Sequential:
+def _patches(inputs: int, channels: int, normalised: bool) -> nn.Sequential:
     layers: list[nn.Module] = [nn.Conv2d(inputs, channels, 4, 2, 2), nn.LeakyReLU(0.2)]
     for level, stride in enumerate((2, 2, 1)):
         width = channels << level
         layers += [
             nn.Conv2d(width, 2 * width, 4, stride, 2),
-            nn.InstanceNorm2d(2 * width),
+            nn.InstanceNorm2d(2 * width) if normalised else nn.Identity(),
             nn.LeakyReLU(0.2),
         ]
     return nn.Sequential(*layers, nn.Conv2d(8 * channels, 1, 4, 1, 2))
@@ -19,10 +19,10 @@ def _patches(inputs: int, channels: int) -> nn.Sequential:
 class Discriminator(nn.Module):
     """Looks at images from 0 to 1 at several scales, and gives a map of scores for each."""
 
-    def __init__(self, images: int, channels: int, scales: int) -> None:
-        """`images` is 2 for a conditional discriminator."""
+    def __init__(self, images: int, channels: int, scales: int, normalised: bool = True) -> None:
+        """`images` is 2 for a conditional discriminator. One that is `normalised` hardly sees brightness."""
         super().__init__()
-        self.scales = nn.ModuleList(_patches(3 * images, channels) for _ in range(scales))
+        self.scales = nn.ModuleList(_patches(3 * images, channels, normalised) for _ in range(scales))
 
     def look(self, images: Tensor) -> list[Tensor]:
         views = [2 * images - 1]
@@ -55,3 +55,9 @@ class ProjectedDiscriminator(Discriminator):
 
     def look(self, images: Tensor) -> list[Tensor]:
         return list(self._stages(images))
+
+
+def build_discriminator(images: int, channels: int, scales: int, backbone: str, normalised: bool) -> Discriminator:
+    if backbone:
+        return ProjectedDiscriminator(images, channels, backbone)
+    return Discriminator(images, channels, scales, normalised)

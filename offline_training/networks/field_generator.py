@@ -47,8 +47,9 @@ class FieldGenerator(Generator):
     state_size = STATE_SIZE
     feature_widths = 3, 16, 32, 48
 
-    def __init__(self, local_colour: bool = False) -> None:
+    def __init__(self, local_colour: bool = False, min_gain: float = MIN_GAIN) -> None:
         super().__init__()
+        self._min_gain = min_gain
         widths = 16, 32, 48, 64, 64  # Multiples of 16 fill the CPU's vector units.
         self.stem = _conv(6, widths[0], 2)
         self.down = nn.ModuleList(
@@ -85,8 +86,13 @@ class FieldGenerator(Generator):
     def fields(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         return self.predict(image)[:3]
 
-    def predict(self, image: Tensor, state: Tensor | None = None, keep: Tensor | None = None) -> Prediction:
-        """`image` is (N, 3, H, W) RGB from 0 to 1. The layers may be FP16; statistics stay FP32."""
+    def predict(
+        self, image: Tensor, state: Tensor | None = None, keep: Tensor | None = None, style: Tensor | None = None
+    ) -> Prediction:
+        """`image` is (N, 3, H, W) RGB from 0 to 1, and `style` is added to the context.
+
+        The layers may be FP16; statistics stay FP32.
+        """
         precision = self.spread.weight.dtype
         skips, mean, contrast = self._encode(image, len(self.down))
         x = skips[-1]
@@ -98,6 +104,8 @@ class FieldGenerator(Generator):
             moved = (now - state)[:, CONTEXT:].abs().mean(1, keepdim=True)
             now = now + keep * (1 - moved / CUT).clamp(0, 1) * (state - now)
         context = now[:, :CONTEXT].to(precision)
+        if style is not None:
+            context = context + style
 
         x = skips.pop() + self.spread(context)[..., None, None]
         for stage in self.up:
@@ -108,7 +116,7 @@ class FieldGenerator(Generator):
         shared = self.shared(context).float()
         colour = shared[..., None, None]
 
-        low, high = math.log(MIN_GAIN), math.log(MAX_GAIN)
+        low, high = math.log(self._min_gain), math.log(MAX_GAIN)
         share = torch.sigmoid(local[:, :1] + colour[:, 9:10] + math.log(-low / high))
         gain = torch.exp(low + (high - low) * share + MAX_TINT * torch.tanh(colour[:, :3] / 4))
         # Contrast grows about a pivot, which is the airlight in fog and black at dusk.

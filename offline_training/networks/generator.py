@@ -12,6 +12,7 @@ class Generator(nn.Module):
     kind: str
     """As in the model card. `forward` is that kind's network."""
     state_size = 1
+    styled = False
     feature_widths: tuple[int, ...]
 
     def features(self, image: Tensor) -> list[Tensor]:

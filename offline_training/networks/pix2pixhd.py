@@ -5,38 +5,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from offline_training.networks.generator import Generator
-
-
-class _Norm(nn.Module):
-    """Instance norm whose statistics stay in FP32 inside an FP16 network."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.instance_norm(x.float()).to(x.dtype)
-
-
-def _same(inputs: int, outputs: int, kernel: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, padding_mode="reflect")
-
-
-def _unit(conv: nn.Module) -> nn.Sequential:
-    return nn.Sequential(conv, _Norm(), nn.ReLU())
+from offline_training.networks.layers import Residual, same, unit
 
 
 def _down(width: int) -> nn.Sequential:
-    return _unit(nn.Conv2d(width, 2 * width, 3, 2, 1))
+    return unit(nn.Conv2d(width, 2 * width, 3, 2, 1))
 
 
 def _up(width: int) -> nn.Sequential:
-    return _unit(nn.ConvTranspose2d(2 * width, width, 3, 2, 1, 1))
-
-
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.body = nn.Sequential(_unit(_same(width, width, 3)), _same(width, width, 3), _Norm())
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.body(x)
+    return unit(nn.ConvTranspose2d(2 * width, width, 3, 2, 1, 1))
 
 
 class Pix2PixHD(Generator):
@@ -47,10 +24,10 @@ class Pix2PixHD(Generator):
     def __init__(self, channels: int, downsamplings: int, blocks: int) -> None:
         super().__init__()
         widths = [2 * channels << level for level in range(downsamplings)]
-        self.coarse_down = nn.ModuleList([_unit(_same(3, widths[0], 7)), *map(_down, widths)])
-        self.coarse_up = nn.Sequential(*(_Residual(2 * widths[-1]) for _ in range(blocks)), *map(_up, widths[::-1]))
-        self.fine_down = nn.ModuleList([_unit(_same(3, channels, 7)), _down(channels)])
-        self.fine_up = nn.Sequential(*(_Residual(widths[0]) for _ in range(3)), _up(channels), _same(channels, 3, 7))
+        self.coarse_down = nn.ModuleList([unit(same(3, widths[0], 7)), *map(_down, widths)])
+        self.coarse_up = nn.Sequential(*(Residual(2 * widths[-1]) for _ in range(blocks)), *map(_up, widths[::-1]))
+        self.fine_down = nn.ModuleList([unit(same(3, channels, 7)), _down(channels)])
+        self.fine_up = nn.Sequential(*(Residual(widths[0]) for _ in range(3)), _up(channels), same(channels, 3, 7))
         self.feature_widths = 3, channels, widths[0], *(2 * width for width in widths[:2])
 
     def _encode(self, image: Tensor, levels: int) -> tuple[list[Tensor], list[Tensor]]:

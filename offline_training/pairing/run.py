@@ -108,7 +108,7 @@ def _match(
             drive.places = dataclasses.replace(drive.places, points=drive.places.points + bias)
             notes.append(f"{name}: its pictures show its positions to be {np.linalg.norm(bias):.1f} m off; corrected")
         twins = find_twins(drive, sunny, options.max_distance_m)
-    if twins.matched_by == "nothing" or (twins.matched_by == "order" and hasattr(drive.recording, "topic")):
+    if twins.matched_by == "nothing" or (twins.matched_by == "order" and drive.recording.topic):
         raise RecordingError(
             f"{name} and the sunny drive have no positions (NavSatFix, Odometry or poses.csv), "
             "and are not folders or videos with the same names or as many frames"

@@ -1,4 +1,4 @@
-# The packaged model's second stage. Give it the first with `--set generator.start_from=RUN/model`.
+# A model that leaves night alone. Start it from another with `--set generator.start_from=default` or `=RUN/model`.
 base: default
 description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
 steps: 1200

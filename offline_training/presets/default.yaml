@@ -1,4 +1,4 @@
-# The packaged model's first stage. `--data` is a folder that holds the sets below; docs/model.md credits them.
+# The packaged model. `--data` is a folder that holds the sets below; docs/model.md credits them.
 name: default
 description: Thins fog and lifts dusk and night. Daylight passes through unchanged.
 training_data:
@@ -16,4 +16,4 @@ simulation:
     - pairs/gardens_point/day_left/Image0??.jpg
     - pairs/gardens_point/day_left/Image1[01]?.jpg
   edge_weight: 3.0
-  conditions: {day: 0.24, fog: 0.42, dusk: 0.2, night: 0.14}
+  conditions: {day: 0.22, fog: 0.4, dusk: 0.18, lit_night: 0.2}

@@ -111,15 +111,24 @@ def test_the_newest_frame_wins_no_camera_starves_and_drops_are_counted(start, pe
     assert sum(float(after[key]) - before[key] for key in ("dropped_busy", "lost_in_transport")) == 8
 
 
-def test_a_failing_back_end_sends_the_raw_frame_flagged_and_recovers(start, peer, translator, fog, monkeypatch):
-    node = start()
-    camera, images, status = peer.camera(), peer.listen(), statuses(peer)
-    with monkeypatch.context() as patch:
-        patch.setattr(node.setup.translator, "run", lambda *_: 1 / 0)
+@pytest.mark.parametrize(("fault", "cause"), [("raises", "inference failed"), ("nan", "NaN"), ("hangs", "hangs")])
+def test_a_failing_back_end_sends_the_raw_frame_flagged_and_recovers(start, peer, translator, fog, fault, cause):
+    backend, mended = start().setup.translator.selection.prepare(fog.shape[:2]).backend, threading.Event()
+    camera, images, status, network = peer.camera(), peer.listen(), statuses(peer), backend._network
+
+    def broken(inputs):
+        if mended.is_set() or (fault == "hangs" and mended.wait(60)):
+            return network(inputs)
+        return [output * np.nan for output in network(inputs)] if fault == "nan" else 1 / 0
+
+    backend._network = broken
+    for _ in range(3):
         image, report = peer.exchange(camera, image_message(fog), images, status)
-        peer.diagnosis("frames are raw: inference failed", lambda: camera.publish(image_message(fog)))
-    assert np.array_equal(pixels(image), fog)
-    assert (report.status[0].level, values(report.status[0])["state"]) == (DiagnosticStatus.ERROR, "raw")
+        assert np.array_equal(pixels(image), fog)
+        assert (report.status[0].level, values(report.status[0])["state"]) == (DiagnosticStatus.ERROR, "raw")
+    assert cause in peer.diagnosis("frames are raw", lambda: camera.publish(image_message(fog))).message
+    mended.set()
+    peer.diagnosis("running", lambda: camera.publish(image_message(fog)))
     assert np.array_equal(pixels(*peer.exchange(camera, image_message(fog), images)), translator(fog))
 
 

@@ -7,7 +7,7 @@ pytest.importorskip("rclpy")
 
 from sensor_msgs.msg import CameraInfo
 
-from weather_i2i_ros import Occlusion
+from weather_i2i_ros import Occlusion, Translator
 from weather_i2i_ros.node.worker import Worker
 
 from support.pictures import difference
@@ -61,3 +61,15 @@ def test_the_normalised_stream_is_served_first():
     assert done.wait(10)
     assert worker.stop(10)
     assert order == ["sunny", "dirt"]
+
+
+def test_the_weather_stream_lies_under_the_occlusions(start, peer, guided_run, day):
+    start(occlusions=["dirt"], weather_model=str(guided_run / "model"))
+    camera, weather, dirty = peer.camera(), peer.listen("camera/weather/image"), peer.listen("camera/dirt/image")
+    assert peer.set(weather_style=4).successful
+    assert "0 or more" in peer.set(weather_style=-1, strength=0.5).reason
+    scene, soiled = peer.exchange(camera, image_message(day), weather, dirty)
+    assert np.array_equal(pixels(scene), Translator(guided_run / "model", style=4)(day))
+    assert np.array_equal(pixels(soiled), Occlusion("dirt")(pixels(scene), 0, camera=f"{peer.namespace}/camera"))
+    assert peer.set(weather_model="").successful
+    peer.until(lambda: not peer.node.count_publishers("camera/weather/image"))

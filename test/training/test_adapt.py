@@ -3,8 +3,8 @@ import pytest
 import torch
 import transformers
 
-from offline_training import loop
 from offline_training.config import load_config
+from offline_training.run import train
 from offline_training.teachers import load_teacher
 from weather_i2i_ros.errors import WeatherError
 from weather_i2i_ros.evaluation.labels import CocoLabels
@@ -27,9 +27,9 @@ def test_a_model_adapts_to_what_the_users_own_teacher_wants(tmp_path, drive, mon
         "def loss(translated, raw, boxes):\n    return 20 * (translated.mean() - 0.3).abs()\n"
     )
     exported = []
-    monkeypatch.setattr(loop, "export_model", lambda generator, *_: exported.append(generator))
+    monkeypatch.setattr("offline_training.run.export_model", lambda generator, *_: exported.append(generator))
     config = load_config("adapt", [*SMALL.split(), f"adapt.teacher={tmp_path}/mine.py:loss"])
-    loop.train(config, tmp_path, tmp_path / "run")
+    train(config, tmp_path, tmp_path / "run")
     result = exported[0].translate(unit_batch(drive.frame(30, dusk=1).pixels), config.shape, config.reach)[0]
     assert result.mean().item() == pytest.approx(0.3, abs=0.04)
 

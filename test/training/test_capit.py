@@ -139,7 +139,7 @@ def test_from_pairs_to_a_served_model(pairs, tmp_path, drive, generator):
 
 
 def without_export(*words):
-    code = "import sys, offline_training.loop as loop; loop.export_model = print; "
+    code = "import sys, offline_training.run as run; run.export_model = print; "
     code += "from weather_i2i_ros.cli.main import main; "
     return [sys.executable, "-c", code + "sys.exit(main())", *TRAIN[2:], *map(str, words)]
 
@@ -163,12 +163,12 @@ RANK = """
 import os, sys, torch
 from offline_training import loop
 from weather_i2i_ros.cli.main import main
-run = loop._Trainer.run
+run = loop.Trainer.run
 def keeping(self):
     result = run(self)
     torch.save([self._generator.state_dict(), self._method.critic.state_dict()], f"{__file__}.{os.environ['RANK']}")
     return result
-loop._Trainer.run = keeping
+loop.Trainer.run = keeping
 sys.exit(main())
 """
 

@@ -3,8 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from offline_training import loop
 from offline_training.config import load_config
+from offline_training.run import train
 from offline_training.simulated import SimulatedWeather
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
@@ -31,7 +31,7 @@ def config(tmp_path):
 
 @pytest.fixture
 def no_export(monkeypatch):
-    monkeypatch.setattr(loop, "export_model", lambda *_: None)
+    monkeypatch.setattr("offline_training.run.export_model", lambda *_: None)
 
 
 def test_train_learns_and_leaves_a_model_that_every_runtime_takes(tmp_path, photographs, config, fog):
@@ -47,16 +47,16 @@ def test_train_learns_and_leaves_a_model_that_every_runtime_takes(tmp_path, phot
 
 
 def test_a_folder_with_other_contents_is_not_taken(tmp_path, photographs, config, no_export):
-    loop.train(config, photographs, tmp_path / "run")
+    train(config, photographs, tmp_path / "run")
     with pytest.raises(TrainingError, match="another seed"):
-        loop.train(dataclasses.replace(config, seed=1), photographs, tmp_path / "run")
+        train(dataclasses.replace(config, seed=1), photographs, tmp_path / "run")
     with pytest.raises(TrainingError, match="not empty"):
-        loop.train(config, photographs, photographs)
+        train(config, photographs, photographs)
 
 
 def test_nan_stops_the_run(tmp_path, photographs, config):
     with pytest.raises(TrainingError, match="NaN"):
-        loop.train(dataclasses.replace(config, learning_rate=1e30), photographs, tmp_path / "run")
+        train(dataclasses.replace(config, learning_rate=1e30), photographs, tmp_path / "run")
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,22 @@
 """One camera's image message in, that frame's output messages out."""
 
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from weather_i2i_ros.camera.depth import RecentDepth
 from weather_i2i_ros.camera.info import describes, lens_of, matching_info
 from weather_i2i_ros.camera.setup import Setup
-from weather_i2i_ros.camera.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS, CameraTopics
-from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.camera.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS, WEATHER, CameraTopics
+from weather_i2i_ros.errors import BackendError, FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
+from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.translator import Stream, Translator
 
-# Says why a translator cannot take a frame size yet, or None if it can.
-Hold = Callable[[Translator, tuple[int, int]], "Status | None"]
+# Does a translator's work on a frame of some size, or says why it cannot just now.
+Runner = Callable[[Translator, tuple[int, int], Callable[[], Result]], "Result | Status"]
 Emit = Callable[[str, Any], None]
 Later = dict[str, Callable[[], None]]
 
@@ -46,20 +47,24 @@ class _Job(NamedTuple):
         return matching_info(self.info, self.header, self.frame.shape)
 
 
+def _at_once(_translator: Translator, _shape: tuple[int, int], work: Callable[[], Result]) -> Result:
+    return work()
+
+
 class Pipeline:
-    def __init__(self, topics: CameraTopics, bit_depth: int = 0, hold: Hold | None = None) -> None:
+    def __init__(self, topics: CameraTopics, bit_depth: int = 0, runner: Runner = _at_once) -> None:
         self.topics = topics
         self.info: Any | None = None
         """The driver's latest CameraInfo."""
         self.depth = RecentDepth()
         self.calibration = "unknown"
-        self._bits, self._hold = BitDepth(bit_depth), hold
+        self._bits, self._runner = BitDepth(bit_depth), runner
         self._streams: dict[str, Stream] = {}
 
     def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, Later]:
         """Call `emit(output, message)` for each of the `wanted` outputs, and do no work for others.
 
-        The normalised stream is done now. Each occlusion comes back as a job, for when there is time.
+        The normalised stream is done now. Each other stream comes back as a job, for when there is time.
         """
         try:
             frame = messages.decode(message, self._bits)
@@ -72,8 +77,11 @@ class Pipeline:
         fits = info is not None and describes(info, frame.shape)
         self.calibration = "ok" if fits else "none" if info is None else "for another size"
         job = _Job(frame, message.header, messages.stamp_ns(message), info, setup, wanted, emit)
-        kinds = (kind for kind in setup.occlusions if any(name.startswith(f"{kind}/") for name in wanted))
-        return self._sunny(job, frame, ""), {kind: partial(self._occlude, job, kind) for kind in kinds}
+        scene = cache(partial(self._scene, job))
+        later: Later = {WEATHER: partial(self._weather, job, scene)} if setup.weather else {}
+        later |= {kind: partial(self._occlude, job, scene, kind) for kind in setup.occlusions}
+        streams = {name.partition("/")[0] for name in wanted}
+        return self._sunny(job, frame, ""), {name: work for name, work in later.items() if name in streams}
 
     def _sunny(self, job: _Job, frame: Frame, prefix: str) -> Status:
         status = Status("unchanged", reason="nobody listens to the image")
@@ -84,9 +92,22 @@ class Pipeline:
         job.offer(prefix + SUNNY_STATUS, lambda: self._status_message(job.header, status, job.setup.translator))
         return status
 
-    def _occlude(self, job: _Job, kind: str) -> None:
+    def _scene(self, job: _Job) -> Frame:
+        """What lies behind the lens. A test stream that lacks its weather is not sent at all."""
+        if job.setup.weather is None:
+            return job.frame
+        result = self._runner(job.setup.weather, job.frame.shape, partial(job.setup.weather.run, job.frame))
+        if isinstance(result, Status):
+            raise BackendError(f"the weather model: {result.reason}")
+        return result.frame
+
+    def _weather(self, job: _Job, scene: Callable[[], Frame]) -> None:
+        job.offer(f"{WEATHER}/image", lambda: messages.image(job.header, scene()))
+        job.offer(f"{WEATHER}/camera_info", job.matching_info)
+
+    def _occlude(self, job: _Job, scene: Callable[[], Frame], kind: str) -> None:
         result = job.setup.occlusions[kind].process(
-            job.frame,
+            scene(),
             job.stamp_ns / 1e9,
             self.topics.namespace,
             depth=self.depth.at(job.stamp_ns) if kind == "fog" else None,
@@ -98,14 +119,14 @@ class Pipeline:
         self._sunny(job, result.frame, f"{kind}/")
 
     def _translate(self, frame: Frame, translator: Translator, stamp: float, name: str) -> tuple[Frame, Status]:
-        if self._hold and (held := self._hold(translator, frame.shape)):
-            return frame, held
         if name not in self._streams or self._streams[name].translator is not translator:
             self._streams[name] = translator.stream()
         try:
-            result = self._streams[name].process(frame, stamp)
+            result = self._runner(translator, frame.shape, partial(self._streams[name].process, frame, stamp))
         except Exception as error:  # Whatever a runtime raises, perception still gets its frame.
             return frame, Status("raw", messages.ERROR, f"inference failed: {error}")
+        if isinstance(result, Status):
+            return frame, result
         amount = result.amount * translator.strength
         backend = translator.selection.prepare(frame.shape).name
         return result.frame, Status("translated" if amount else "unchanged", amount=amount, backend=backend)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from weather_i2i_ros.camera.topics import SUNNY_TYPES, occlusion_types
+from weather_i2i_ros.camera.topics import SUNNY_TYPES, WEATHER_TYPES, occlusion_types
 from weather_i2i_ros.inference.translator import Translator
 
 if TYPE_CHECKING:
@@ -16,11 +16,13 @@ class Setup:
     translator: Translator
     occlusions: Mapping[str, "Occlusion"] = field(default_factory=dict)
     translate_occluded: bool = False
+    weather: Translator | None = None
+    """Changes the scene that the occlusions are rendered on."""
 
     @property
     def outputs(self) -> dict[str, str]:
         """Each output's name below the camera, and its message type."""
-        result = dict(SUNNY_TYPES)
+        result = SUNNY_TYPES | (WEATHER_TYPES if self.weather else {})
         for kind in self.occlusions:
             result |= occlusion_types(kind)
             if self.translate_occluded:

@@ -11,6 +11,8 @@ MAX_CAMERAS = 32
 
 SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS = "sunny/image", "sunny/camera_info", "sunny/status"
 SUNNY_TYPES = {SUNNY_IMAGE: IMAGE, SUNNY_INFO: CAMERA_INFO, SUNNY_STATUS: DIAGNOSTICS}
+WEATHER = "weather"
+WEATHER_TYPES = {f"{WEATHER}/image": IMAGE, f"{WEATHER}/camera_info": CAMERA_INFO}
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def occlusion_types(kind: str) -> dict[str, str]:
 
 def is_output(topic: str) -> bool:
     """Whether this is an image topic that the package adds beside a camera."""
-    names = (f"/{stream}/{name}" for stream in ("sunny", *KINDS) for name in ("image", "mask"))
+    names = (f"/{stream}/{name}" for stream in ("sunny", WEATHER, *KINDS) for name in ("image", "mask"))
     return topic.removesuffix("/compressed").endswith(tuple(names))
 
 

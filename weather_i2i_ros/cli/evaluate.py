@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from weather_i2i_ros.cli import options
+from weather_i2i_ros.cli import fleet, options
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.occlusions import KINDS
 
@@ -11,7 +11,7 @@ _MODEL_HELP = "FILE.onnx, FILE.py:FUNCTION, MODULE:FUNCTION or a Hugging Face na
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_input(parser)
+    options.add_input(parser, many=True)
     options.add_camera(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.html and report.json")
     parser.add_argument("--overwrite", action="store_true", help="replace a report in DIR")
@@ -30,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     sweep.add_argument("--sweep-frames", type=options.count, metavar="N", help="default: 40")
     sweep.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    styles = parser.add_argument_group("diversity of a guided generator")
+    styles.add_argument(
+        "--diversity", type=options.count, nargs="?", const=100, metavar="N", help="N frames in N styles (default: 100)"
+    )
+    styles.add_argument("--baseline", type=Path, metavar="M", help="another generator, such as RUN/entangled/model")
+    styles.add_argument("--params", type=Path, metavar="FILE", help="an occlusion to render on the model's frames")
     truth = parser.add_argument_group("truth")
     truth.add_argument("--labels", type=Path, metavar="COCO.json", help="boxes")
     truth.add_argument("--masks", type=Path, metavar="DIR", help="class-index images, named after the frames")
@@ -38,9 +44,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     truth.add_argument("--reference", type=Path, metavar="SUNNY", help="the same route in sun")
     truth.add_argument("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, for the best possible")
     truth.add_argument("--aligned", action="store_true", help="take the reference as aligned to the pixel")
+    fleet.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    report = _many(arguments) if fleet.wanted(arguments) else _one(arguments, arguments.sources[0])
+    _print_verdicts(report)
+    print(f"wrote {arguments.out / 'report.html'} and {arguments.out / 'report.json'}")
+    if fleet.any_failed(report.get("recordings", {})):
+        return 1
+    verdicts = {by_method.get("model") for by_method in report["verdicts"].values()}
+    failed = "hurts" in verdicts or (arguments.fail_if == "not-helps" and "helps" not in verdicts)
+    return VERDICT_STATUS if arguments.fail_if and failed else 0
+
+
+def _many(arguments: argparse.Namespace) -> dict[str, Any]:
+    from weather_i2i_ros.evaluation.page import write_report
+    from weather_i2i_ros.fleet.merge import merge
+
+    recordings = fleet.run("evaluate", arguments)
+    done = (name for name, outcome in recordings.items() if outcome["state"] != "failed")
+    report = merge({name: arguments.out / name / "report.json" for name in done}) | {"recordings": recordings}
+    write_report(report, arguments.out, "fleet.html")
+    return report
+
+
+def _one(arguments: argparse.Namespace, source: Path) -> dict[str, Any]:
     from dataclasses import fields
 
     from weather_i2i_ros.cli.summary import print_skipped
@@ -49,8 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
     from weather_i2i_ros.evaluation.run import evaluate
     from weather_i2i_ros.recordings.paths import check_output, open_recording
 
-    check_output(arguments.source, arguments.out / "report.html", arguments.overwrite, folder=False)
-    check_output(arguments.source, arguments.out / "report.json", arguments.overwrite, folder=False)
+    check_output(source, arguments.out / "report.html", arguments.overwrite, folder=False)
+    check_output(source, arguments.out / "report.json", arguments.overwrite, folder=False)
     if arguments.out.is_file():
         raise RecordingError(f"--out must be a folder, and {arguments.out} is a file")
     given = {field.name: value for field in fields(Options) if (value := getattr(arguments, field.name)) is not None}
@@ -58,16 +87,11 @@ def run(arguments: argparse.Namespace) -> int:
         given["detector"] = None
     if arguments.sweep == []:
         given["sweep"] = KINDS
-    recording = open_recording(arguments.source, arguments.sequence, arguments.camera)
+    recording = open_recording(source, arguments.sequence, arguments.camera)
     report = evaluate(recording, options.translator(arguments, recording), Options(**given))
     write_report(report, arguments.out)
     print_skipped(recording.skipped)
-    _print_verdicts(report)
-    print(f"wrote {arguments.out / 'report.html'} and {arguments.out / 'report.json'}")
-
-    verdicts = {by_method.get("model") for by_method in report["verdicts"].values()}
-    failed = "hurts" in verdicts or (arguments.fail_if == "not-helps" and "helps" not in verdicts)
-    return VERDICT_STATUS if arguments.fail_if and failed else 0
+    return report
 
 
 def _print_verdicts(report: dict[str, Any]) -> None:
@@ -81,7 +105,7 @@ def _print_verdicts(report: dict[str, Any]) -> None:
         if task["kind"] != "figure" or task["title"].startswith("Agreement"):
             cells = (f"{figure(results[m]['score']):>8}  {results[m].get('verdict', ''):12}" for m in methods)
             print(f"{plain(task['title']):38}{figure(results['raw']['score']):>7}{''.join(cells)}".rstrip())
-    for task in report["sweep"]["tasks"].values() if report["sweep"] else ():
+    for task in report["sweep"]["tasks"].values() if report.get("sweep") else ():
         for kind, curves in task["kinds"].items():
             alone, translated = (curves[method]["breaks_at"] for method in ("raw", "model"))
             print(
@@ -89,5 +113,7 @@ def _print_verdicts(report: dict[str, Any]) -> None:
                     "None", "none"
                 )
             )
-    for what, why in report["left_out"].items():
+    for name, scores in report["diversity"]["methods"].items() if report.get("diversity") else ():
+        print(f"diversity, {name}: " + ", ".join(f"{key.upper()} {value:.3f}" for key, value in scores.items()))
+    for what, why in report.get("left_out", {}).items():
         print(plain(f"left out: {what}: {why}"))

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ VERBS = {
     "translate": "turn a bag, a video, a folder or an image sunny",
     "evaluate": "say whether translation helps perception on a recording",
     "occlude": "add raindrops, dirt, fog or a fence to a recording",
+    "estimate": "fit an occlusion's parameters to unpaired clear and occluded frames",
     "inspect": "show a recording's cameras, rates, gaps and GPS quality",
     "doctor": "check this machine and print the fixes",
     "build-engine": "build TensorRT engines ahead of time",
@@ -25,10 +27,12 @@ VERBS = {
 }
 # A verb's import fails on one of these when its extra is not installed.
 _EXTRAS = {
-    **dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors", "tensorboard"), "train"),
+    **dict.fromkeys(("cma", "torch", "onnx", "onnxscript", "safetensors", "tensorboard"), "train"),
     **dict.fromkeys(("jinja2", "lpips", "scipy", "skimage", "timm", "torchvision", "transformers"), "evaluate"),
     **dict.fromkeys(("rclpy", "sensor_msgs"), "ros"),
+    "ray": "ray",
 }
+_VERB_EXTRAS = {"evaluate": "evaluate", "occlude": "occlusions"} | dict.fromkeys(("estimate", "pair", "train"), "train")
 
 
 def verb_parser(verb: str) -> argparse.ArgumentParser:
@@ -51,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("verb", choices=VERBS, metavar="VERB")
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     verb = parser.parse_args(words[:1]).verb
-    arguments = verb_parser(verb).parse_args(words[1:])
+    arguments = verb_parser(verb).parse_intermixed_args(words[1:])
 
     logging.basicConfig(format="%(message)s")
     for package in ("weather_i2i_ros", "offline_training"):
@@ -64,9 +68,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         extra = _EXTRAS.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        extra = {"evaluate": "evaluate", "occlude": "occlusions", "pair": "train", "train": "train"}.get(verb, extra)
+        extra = extra if extra == "ray" else _VERB_EXTRAS.get(verb, extra)
         source = "source your ROS install or " if extra == "ros" else ""
         print(f"{PROGRAM}: {verb} needs {error.name}: {source}`pip install '.[{extra}]'`", file=sys.stderr)
+    except BrokenPipeError:  # As after `| head`. Closing the stream at exit would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (WeatherError, OSError) as error:
         print(f"{PROGRAM}: {error}", file=sys.stderr)
     except KeyboardInterrupt:

@@ -16,10 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kind", required=True, choices=KINDS)
     parser.add_argument("--severity", type=float, default=DEFAULT_SEVERITY, metavar="0..5", help="default: 3")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
-    parser.add_argument("--params", type=Path, action="append", default=[], metavar="FILE", help="wins over severity")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="wins over both")
+    options.add_parameters(parser, "wins over severity")
     parser.add_argument("--depth", metavar="SOURCE", help="for fog: a topic of the bag, or a folder or file of depth")
     parser.add_argument("--masks", type=Path, metavar="DIR", help="write masks there; a bag has them as a topic")
+    parser.add_argument("--model", default="", metavar="M", help="a guided generator, to change the weather first")
+    options.add_style(parser)
+    parser.set_defaults(strength=1.0, backend="auto")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -30,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from weather_i2i_ros.settings import require
 
     require(arguments.kind == "fog" or not arguments.depth, "--depth is for --kind fog")
+    require(bool(arguments.model or not arguments.style), "--style needs --model")
     values = read_values(arguments.kind, arguments.params, arguments.set)
     occlusion = Occlusion.from_values(arguments.kind, arguments.severity, arguments.seed, values)
     count, skipped = (_bag if is_bag(arguments.source) else _pictures)(arguments, occlusion)
@@ -46,7 +49,8 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
 
     require(not arguments.masks, f"a bag gets its masks as the topic {occlusion.kind}/mask; leave out --masks")
     check_bag_output(arguments.source, arguments.out, arguments.overwrite)
-    setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion})
+    weather = options.translator(arguments) if arguments.model else None
+    setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion}, weather=weather)
     outputs = occlusion_types(occlusion.kind)
     return rewrite_bag(arguments.source, arguments.out, arguments.camera, setup, outputs, arguments.depth)
 
@@ -62,4 +66,5 @@ def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[in
         check_output(kept, out, arguments.overwrite, folder=source.is_dir())
     for kept in filter(None, (source, depth, out) if masks else ()):
         check_output(kept, masks, arguments.overwrite, folder=True)
-    return occlude_pictures(recording, out, occlusion, depth, masks), recording.skipped
+    weather = options.translator(arguments, recording) if arguments.model else None
+    return occlude_pictures(recording, out, occlusion, depth, masks, weather), recording.skipped

@@ -25,8 +25,13 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="", metavar="M", help="a model folder (default: the packaged model)")
 
 
+def add_style(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--style", type=int, default=0, metavar="N", help="a guided generator's look (default: 0)")
+
+
 def add_translator(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
+    add_style(parser)
     parser.add_argument("--strength", type=float, default=1.0, metavar="S", help="0 to 1 (default: 1)")
     parser.add_argument("--backend", default="auto", help="auto (default), tensorrt, torch or cpu")
 
@@ -37,16 +42,24 @@ def translator(arguments: argparse.Namespace, recording: object = None) -> "Tran
 
     # Stills come in many sizes, and an engine for each would take longer than it saves.
     backend = "cpu" if arguments.backend == "auto" and isinstance(recording, Stills) else arguments.backend
-    return Translator(arguments.model, strength=arguments.strength, backend=backend)
+    return Translator(arguments.model, strength=arguments.strength, backend=backend, style=arguments.style)
 
 
-def add_input(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="IN", help="a bag, a video, a folder of images or an image")
+def add_input(parser: argparse.ArgumentParser, many: bool = False) -> None:
+    text = "a bag, a video, a folder of images or an image"
+    parser.add_argument(
+        "sources" if many else "source", nargs="+" if many else None, type=Path, metavar="IN", help=text
+    )
     parser.add_argument("--sequence", action="store_true", help="a folder is one drive at 10 Hz, not unrelated stills")
 
 
 def add_camera(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--camera", metavar="TOPIC", help="the image topic, in a bag with several cameras")
+
+
+def add_parameters(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--params", type=Path, action="append", default=[], metavar="FILE", help=purpose)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="wins over --params")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from offline_training.config import load_config
-    from offline_training.loop import train
+    from offline_training.run import train
 
     budget = [f"minutes={arguments.minutes}"] if arguments.minutes else []
     model = train(load_config(arguments.config, arguments.set + budget), arguments.data, arguments.out)

@@ -23,3 +23,6 @@ class Options:
     sweep: Sequence[str] = ()
     sweep_frames: int = 40
     seed: int = 0
+    diversity: int = 0
+    baseline: Path | None = None
+    params: Path | None = None

@@ -44,8 +44,8 @@ def render(template: str, **values: Any) -> bytes:
     return pages.get_template(template).render(**values).encode(errors="replace")
 
 
-def write_report(report: dict[str, Any], folder: Path, name: str = "report") -> None:
+def write_report(report: dict[str, Any], folder: Path, template: str = "report.html") -> None:
     with staged(folder, merge=True) as draft:
         draft.mkdir()
-        (draft / f"{name}.html").write_bytes(render(f"{name}.html", **report))
-        (draft / f"{name}.json").write_text(json.dumps(report, indent=1, allow_nan=False))
+        (draft / "report.html").write_bytes(render(template, **report))
+        (draft / "report.json").write_text(json.dumps(report, indent=1, allow_nan=False))

@@ -28,6 +28,11 @@ class Plan:
         require(bool(options.detector or not options.labels), "--labels needs a detector")
         require(bool(options.segmenter or not options.masks), "--masks needs --segmenter")
         require(bool(options.depth_model or not options.depths), "--depths needs --depth-model")
+        require(bool(options.reference or not options.diversity), "--diversity needs --reference, the target domain")
+        require(
+            bool(options.diversity or not (options.baseline or options.params)),
+            "--baseline and --params need --diversity",
+        )
         self.options, self.route = options, Route(recording, with_places=bool(options.reference))
         names = list(self.route.stamps)
         self.labels = CocoLabels(options.labels, names) if options.labels else None
@@ -48,8 +53,7 @@ class Plan:
         self.left_out: dict[str, str] = {}
 
     def _open(self, path: Path) -> Recording:
-        camera = getattr(self.route.recording, "topic", None)
-        return open_recording(path, camera=camera, any_camera=True)
+        return open_recording(path, camera=self.route.recording.topic, any_camera=True)
 
     def _looks_aligned(self) -> bool:
         assert self.reference

@@ -22,7 +22,7 @@ from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Measure, Task
-from weather_i2i_ros.evaluation.verdicts import judge, stretches
+from weather_i2i_ros.evaluation.verdicts import judge, stretches, verdicts_of
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.translator import MAX_GAP_S, Translator
 from weather_i2i_ros.recordings.rewrite import require_frames
@@ -42,6 +42,7 @@ def evaluate(recording: Recording, translator: Translator, options: Options) -> 
     """The report's contents. All but `latency_ms` is the same from run to run."""
     with tempfile.TemporaryDirectory() as spool:
         plan = Plan(recording, options, Path(spool))
+        diversity = _diversity(plan, translator)
         measures: list[Measure] = [*plan.downstream(), *plan.against_reference()]
         measures += [Lamps(plan.traffic_lights), Flicker(), Daylight()]
         gallery, names = Gallery(plan, Path(spool)), []
@@ -65,16 +66,13 @@ def evaluate(recording: Recording, translator: Translator, options: Options) -> 
     judged = judge_all(tasks, METHODS, stamps)
     return {
         "format_version": FORMAT_VERSION,
-        "verdicts": {
-            key: verdicts
-            for key, task in judged.items()
-            if (verdicts := {m: result["verdict"] for m, result in task["methods"].items() if "verdict" in result})
-        },
+        "verdicts": verdicts_of(judged),
         "tasks": judged,
         "left_out": left_out,
         **describe_run(plan, translator, names),
         "examples": examples,
         "sweep": sweep,
+        "diversity": diversity,
         "latency_ms": {
             method: dict(
                 zip(("median", "p95", "max"), np.percentile(latencies[method], [50, 95, 100]).tolist(), strict=True)
@@ -93,6 +91,14 @@ def _sweep(plan: Plan, translator: Translator) -> dict[str, Any] | None:
     if result is None:
         plan.left_out["sweep"] = "no downstream model gave a score on the clean frames"
     return result
+
+
+def _diversity(plan: Plan, translator: Translator) -> dict[str, Any] | None:
+    if not plan.options.diversity:
+        return None
+    from weather_i2i_ros.evaluation.diversity import diversity
+
+    return diversity(plan, translator)
 
 
 def judge_all(tasks: list[Task], methods: Sequence[str], stamps: list[float | None]) -> dict[str, Any]:
@@ -114,7 +120,7 @@ def describe_run(plan: Plan, translator: Translator, names: list[str]) -> dict[s
     start = next(iter(stamps.values()))
     inputs: dict[str, Any] = {
         "recording": recording.path.resolve().name,
-        "camera": getattr(recording, "topic", None),
+        "camera": recording.topic,
         "frames": len(stamps),
         "frames judged": len(names),
         "model": f"{translator.model.card.name} ({translator.model.digest[:12]})",
@@ -152,6 +158,7 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
 
     stream, judged, times, number = translator.stream(), set(plan.judged), plan.route.stamps, 0
     last: tuple[Shot, Frame] | None = None
+    last_images: dict[str, Array] | None = None
     for shot in plan.route.recording.shots():
         if shot.stamp is None and shot.name not in judged:
             continue
@@ -160,7 +167,10 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
         if shot.name in judged:
             twin, ceiling = (drive.twin(shot.name) if drive else None for drive in (plan.reference, plan.ceiling))
             gap = (times.get(shot.name) or 0) - (times.get(last[0].name) or 0) if last else 0
-            previous = images(*last) if last and 0 < gap <= MAX_GAP_S else None
-            yield Sample(number, shot.name, images(shot, translated), twin, ceiling, previous)
+            previous = (last_images or images(*last)) if last and 0 < gap <= MAX_GAP_S else None
+            last_images = images(shot, translated)
+            yield Sample(number, shot.name, last_images, twin, ceiling, previous)
             number += 1
+        else:
+            last_images = None
         last = shot, translated

@@ -61,3 +61,12 @@ def judge(task: Task, methods: Sequence[str], stretch_of: Array) -> dict[str, An
         elif worst > 1e-9 and task.kind == "benefit":
             results[method]["verdict"] = HELPS
     return outcome
+
+
+def verdicts_of(judged: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """By task and method."""
+    return {
+        key: verdicts
+        for key, task in judged.items()
+        if (verdicts := {m: result["verdict"] for m, result in task["methods"].items() if "verdict" in result})
+    }

@@ -43,6 +43,8 @@ class Card:
     description: str = ""
     training_data: list[Credit] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
+    styled: bool = False
+    """Its state is a style code, which it hands on unchanged."""
 
     def __post_init__(self) -> None:
         require(self.kind in ("fields", "image"), f"kind must be fields or image, got {self.kind!r}")

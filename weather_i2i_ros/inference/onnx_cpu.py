@@ -12,6 +12,7 @@ from weather_i2i_ros.inference.model import NETWORK, Model
 
 NETWORK_INPUTS = ("image", "state", "keep")
 NETWORK_OUTPUTS = ("gain", "bias", "amount", "next_state")
+SMALL_BYTES = 2 << 20  # A field network of this size gains nothing from a second thread.
 
 
 def cpu_session(graph: bytes | str, threads: int) -> Any:
@@ -26,8 +27,8 @@ def cpu_session(graph: bytes | str, threads: int) -> Any:
 def onnx_cpu(model: Model) -> HostPass:
     """Serves frames of any size, on any number of threads."""
     fields = model.card.kind == "fields"
-    try:  # The field network is too small to gain from a second thread.
-        session = cpu_session(model.network, 1 if fields else cv2.getNumThreads())
+    try:
+        session = cpu_session(model.network, 1 if fields and len(model.network) < SMALL_BYTES else cv2.getNumThreads())
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise BackendError(f"ONNX Runtime cannot load {NETWORK}: {error}") from error
     inputs, outputs = ([tensor.name for tensor in tensors] for tensors in (session.get_inputs(), session.get_outputs()))

@@ -57,7 +57,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "ConvTranspose": _conv_transpose,
     "Div": torch.div,
     "Exp": torch.exp,
-    "Gemm": lambda x, weight, bias, **_: functional.linear(x, weight, bias),
+    "Gemm": lambda x, weight, bias=None, **_: functional.linear(x, weight, bias),
     "Identity": torch.clone,
     "InstanceNormalization": lambda x, scale, bias, epsilon=1e-5: functional.instance_norm(
         x, None, None, scale, bias, eps=epsilon
@@ -75,6 +75,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Resize": lambda x, _roi, _scales, sizes, **_: resize(x, sizes[-2:]),
     "Sigmoid": torch.sigmoid,
     "Slice": _slice,
+    "Sqrt": torch.sqrt,
     "Sub": torch.sub,
     "Tanh": torch.tanh,
     "Unsqueeze": _unsqueeze,

@@ -1,5 +1,8 @@
 """The check that a back end gives the picture the model's author saw."""
 
+import random
+from statistics import NormalDist
+
 import cv2
 import numpy as np
 
@@ -13,8 +16,12 @@ MAX_MEAN_ERROR = 1.0
 MAX_ERROR = 8
 
 
-def initial_state(model: Model) -> Array:
-    return np.zeros((1, model.card.state_size), np.float32)
+def initial_state(model: Model, style: int = 0) -> Array:
+    """Style 0 is the average look. Any other is a draw that stays the same on every machine."""
+    if not style:
+        return np.zeros((1, model.card.state_size), np.float32)
+    draw = random.Random(style).random
+    return np.array([[NormalDist().inv_cdf(draw()) for _ in range(model.card.state_size)]], np.float32)
 
 
 def run_still(backend: Backend, model: Model, frame: Frame) -> Result:

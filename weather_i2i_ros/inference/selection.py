@@ -64,7 +64,9 @@ class Selection:
         try:
             self._cpu = onnx_cpu(model)
             expected = model.expected or probe.run_still(self._cpu, model, model.probe).frame
+            began = time.perf_counter()
             probe.check(self._cpu, model, model.probe, expected)
+            self.check_s = time.perf_counter() - began
         except BackendError as error:
             raise ModelError(f"the model {model.card.name!r} cannot be served: {error}") from error
 

@@ -1,18 +1,17 @@
 """The Python interface, which the node and the CLI use too."""
 
 import math
+import numbers
 import os
 import threading
 from contextlib import nullcontext
-
-import numpy as np
 
 from weather_i2i_ros.images.frame import Array, Frame, rgb_frame
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.inference.probe import initial_state
 from weather_i2i_ros.inference.selection import Selection
-from weather_i2i_ros.settings import checked_number
+from weather_i2i_ros.settings import checked_number, require
 
 SMOOTHING_S = 0.4
 MAX_GAP_S = 1.0
@@ -27,14 +26,21 @@ class Translator:
     """Turns adverse weather sunny. Safe to share between threads.
 
     `model` is a model folder, or None for the packaged one. `strength` blends from the raw frame
-    (0) to the full result (1). `backend` is auto, tensorrt, torch or cpu.
+    (0) to the full result (1). `backend` is auto, tensorrt, torch or cpu. `style` picks one of a
+    guided generator's looks.
     """
 
     def __init__(
-        self, model: str | os.PathLike[str] | None = None, *, strength: float = 1.0, backend: str = "auto"
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        strength: float = 1.0,
+        backend: str = "auto",
+        style: int = 0,
     ) -> None:
         self.strength = strength
         self.model = load_model(model)
+        self.style = style
         self.selection = Selection(self.model, backend)
         self._lock = threading.Lock()
 
@@ -46,6 +52,17 @@ class Translator:
     def strength(self, value: float) -> None:
         self._strength = checked_strength(value)
 
+    @property
+    def style(self) -> int:
+        return self._style
+
+    @style.setter
+    def style(self, value: int) -> None:
+        whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        require(whole and value >= 0, f"style must be a whole number, 0 or more, got {value!r}")
+        require(self.model.card.styled or not value, f"the model {self.model.card.name!r} has no styles")
+        self._style, self._first_state = int(value), initial_state(self.model, int(value))
+
     def __call__(self, rgb: Array) -> Array:
         """H×W×3 uint8 RGB in, a new array of the same form out. No state is kept."""
         return self.stream()(rgb)
@@ -54,7 +71,9 @@ class Translator:
         """The state of one camera."""
         return Stream(self)
 
-    def run(self, frame: Frame, state: Array, keep: float) -> Result:
+    def run(self, frame: Frame, state: Array | None = None, keep: float = 0.0) -> Result:
+        """Without a `state`, the frame stands alone."""
+        state = self._first_state if state is None or self.model.card.styled else state
         choice = self.selection.prepare(frame.shape)
         with nullcontext() if choice.name == "cpu" else self._lock:  # A GPU back end has one set of buffers.
             return choice.backend(frame, state, keep, self.strength)
@@ -68,7 +87,7 @@ class Stream:
 
     def __init__(self, translator: Translator) -> None:
         self.translator = translator
-        self._state = initial_state(translator.model)
+        self._state: Array | None = None
         self._stamp = math.nan
 
     def __call__(self, rgb: Array, stamp: float | None = None) -> Array:
@@ -86,6 +105,6 @@ class Stream:
         if 0 < gap <= MAX_GAP_S:
             result = self.translator.run(frame, self._state, math.exp(-gap / SMOOTHING_S))
         else:
-            result = self.translator.run(frame, np.zeros_like(self._state), 0.0)
+            result = self.translator.run(frame)
         self._state, self._stamp = result.state, stamp
         return result

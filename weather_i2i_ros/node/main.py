@@ -75,7 +75,7 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM):  # A terminal and `ros2 launch` both send one.
         signal.signal(number, signal.SIG_IGN)
     if not idle:
-        os._exit(0)  # An engine build cannot be interrupted, and would crash a normal exit.
+        os._exit(0)  # An engine build or a hung call cannot be interrupted, and would crash or stall a normal exit.
     return 0
 
 

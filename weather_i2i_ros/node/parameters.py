@@ -21,6 +21,10 @@ PARAMETERS = {
     "seed": Parameter(0, True, "Of the occlusions."),
     "occlusion_settings": Parameter([], True, "Each is KIND.KEY=VALUE, or a parameter file that names its kind."),
     "translate_occluded": Parameter(False, True, "Also send each occluded stream through the translator."),
+    "weather_model": Parameter(
+        "", True, "A guided generator's folder. It adds the stream weather, which occlusions are then rendered on."
+    ),
+    "weather_style": Parameter(0, True, "Which of its looks. 0 is the average one."),
     "depth_topics": Parameter([], False, "For fog: a depth topic for each camera, or an empty text for none."),
     "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
     "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),

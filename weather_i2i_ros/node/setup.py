@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from weather_i2i_ros.camera.setup import Setup
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.inference.translator import Translator, checked_strength
-from weather_i2i_ros.occlusions import KINDS, checked_severity, require_kind
-from weather_i2i_ros.settings import convert, read_yaml, require
+from weather_i2i_ros.occlusions import KINDS, checked_severity, kind_in, require_kind
+from weather_i2i_ros.settings import convert, require
 
 if TYPE_CHECKING:
     from weather_i2i_ros.occlusions.occlusion import Occlusion
@@ -24,16 +24,22 @@ def texts(value: Any, name: str) -> list[str]:
     return items
 
 
-def make_setup(values: Mapping[str, Any], translator: Translator | None) -> Setup:
-    """A given `translator` is kept, and is changed only if every value is good."""
+def make_setup(values: Mapping[str, Any], kept: Mapping[str, Translator | None]) -> Setup:
+    """The models in `kept`, by parameter, are not loaded again, and are changed only if every value is good."""
+
+    def model(name: str) -> Translator:
+        require(isinstance(values[name], str), f"{name} must be a folder's path, got {values[name]!r}")
+        return kept.get(name) or Translator(values[name], backend=str(values["backend"]))
+
     strength = checked_strength(values["strength"])
     occlusions = _occlusions(values)
     translate_occluded = convert(bool, values["translate_occluded"], "translate_occluded")
-    if translator is None:
-        require(isinstance(values["model"], str), f"model must be a folder's path, got {values['model']!r}")
-        translator = Translator(values["model"], backend=str(values["backend"]))
+    style = convert(int, values["weather_style"], "weather_style")
+    translator, weather = model("model"), None if values["weather_model"] == "" else model("weather_model")
+    if weather:
+        weather.style = style
     translator.strength = strength
-    return Setup(translator, occlusions, translate_occluded)
+    return Setup(translator, occlusions, translate_occluded, weather)
 
 
 def _occlusions(values: Mapping[str, Any]) -> dict[str, "Occlusion"]:
@@ -47,9 +53,8 @@ def _occlusions(values: Mapping[str, Any]) -> dict[str, "Occlusion"]:
             require_kind(kind)
             assignments[kind].append(assignment)
         else:
-            kind = read_yaml(file := Path(setting).expanduser()).get("kind", "")
-            require(kind in KINDS, f"{file} needs a line `kind:` with one of {', '.join(KINDS)}")
-            files[kind].append(file)
+            file = Path(setting).expanduser()
+            files[kind_in(file)].append(file)
     for kind in kinds:
         require_kind(kind)
     if not (checked := [kind for kind in KINDS if kind in kinds or files[kind] or assignments[kind]]):

@@ -13,9 +13,9 @@ from weather_i2i_ros.camera.topics import distinct_cameras
 from weather_i2i_ros.errors import SettingError, WeatherError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.camera_link import CameraLink
-from weather_i2i_ros.node.engines import BackgroundEngines
 from weather_i2i_ros.node.parameters import PARAMETERS
 from weather_i2i_ros.node.setup import make_setup, texts
+from weather_i2i_ros.node.supervisor import Supervisor
 from weather_i2i_ros.node.worker import Worker
 from weather_i2i_ros.settings import require
 
@@ -40,12 +40,12 @@ class TranslateNode(Node):
         require(len(depth_topics) == len(cameras), "depth_topics needs one entry for each camera")
         bits = self._values["bit_depth"]
         require(type(bits) is int and (bits == 0 or 8 <= bits <= 16), f"bit_depth must be 0 or 8 to 16, got {bits!r}")
-        self.setup = make_setup(self._values, None)
+        self.setup = make_setup(self._values, {})
         self.add_on_set_parameters_callback(self._on_set)
 
-        self._worker, self._engines = Worker(), BackgroundEngines()
+        self._worker, self._supervisor = Worker(), Supervisor()
         self._links = [
-            CameraLink(self, Pipeline(camera, bits, self._engines.hold), self._worker, lambda: self.setup, depth)
+            CameraLink(self, Pipeline(camera, bits, self._supervisor.run), self._worker, lambda: self.setup, depth)
             for camera, depth in zip(cameras, depth_topics, strict=True)
         ]
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -57,7 +57,7 @@ class TranslateNode(Node):
 
     def stop(self) -> bool:
         """Stop working on frames. Returns False if a thread is still inside a runtime."""
-        return self._worker.stop(timeout_s=0.5) and not self._engines.busy
+        return self._worker.stop(timeout_s=0.5) and not self._supervisor.busy
 
     def _resolve(self, name: str) -> list[str]:
         topics = texts(self._values[name], name)
@@ -70,9 +70,10 @@ class TranslateNode(Node):
 
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
         changes = {parameter.name: parameter.value for parameter in parameters}
+        loaded = {"model": self.setup.translator, "weather_model": self.setup.weather}
         try:
             # Setting the same path again reloads it, which picks up new weights.
-            self.setup = make_setup(self._values | changes, None if "model" in changes else self.setup.translator)
+            self.setup = make_setup(self._values | changes, {k: v for k, v in loaded.items() if k not in changes})
         except WeatherError as error:
             self.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))

@@ -122,7 +122,8 @@ class Occlusion:
         Gradients reach the images, and `sigma`, `alpha` or `beta` if given as tensors. Each image
         and each `draw` has an occlusion of its own. `depth` is (N, H, W) metres.
         """
-        occluder, shape = dataclasses.replace(self.occluder, **parameters), (images.shape[2], images.shape[3])
+        occluder = dataclasses.replace(self.occluder, **parameters) if parameters else self.occluder
+        shape = images.shape[2], images.shape[3]
         opacities, layers = [], []
         for index, scene in enumerate(fields_torch.reduce(images, SCENE_SHAPE)):
             key = key_of(self.seed, f"{draw}/{index}", self.kind)

@@ -9,7 +9,7 @@ import numpy as np
 from weather_i2i_ros.camera.topics import CameraTopics
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.recordings.bags.bag import Bag
-from weather_i2i_ros.recordings.bags.poses import read_tracks
+from weather_i2i_ros.recordings.bags.poses import Poses
 from weather_i2i_ros.recordings.bags.survey import GAP, CameraSurvey, Survey, survey
 from weather_i2i_ros.recordings.paths import bag_storage
 from weather_i2i_ros.recordings.rewrite import require_frames
@@ -18,8 +18,8 @@ from weather_i2i_ros.recordings.track import Track
 
 
 def describe_bag(path: Path) -> Iterator[str]:
-    bag = Bag(path)
-    found = survey(bag.records())
+    bag, poses = Bag(path), Poses()
+    found = survey(poses.noting(bag.records()))
     if not found.counts and bag.losses:
         raise RecordingError("\n  ".join([f"nothing in {path} can be read", *bag.losses]))
     storage = ", ".join(sorted({str(bag_storage(file)) for file in bag.files}))
@@ -34,7 +34,7 @@ def describe_bag(path: Path) -> Iterator[str]:
     yield from (f"unused  {text}" for text in passed_over)
     if not chosen:
         yield "camera  none"
-    tracks = read_tracks(bag.records())
+    tracks = poses.tracks()
     for track in tracks:
         yield from _track(track)
     if not tracks:

@@ -7,6 +7,7 @@ from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images.compressed import encode_grey
 from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.rewrite import rewrite
@@ -16,7 +17,12 @@ from weather_i2i_ros.recordings.video import Video
 
 
 def occlude_pictures(
-    recording: Stills | Video, out: Path, occlusion: Occlusion, depth: Path | None, masks: Path | None
+    recording: Stills | Video,
+    out: Path,
+    occlusion: Occlusion,
+    depth: Path | None,
+    masks: Path | None,
+    weather: Translator | None = None,
 ) -> int:
     depths = MapFolder(depth, recording.listing()) if depth else None
     with ExitStack() as stack:
@@ -25,9 +31,8 @@ def occlude_pictures(
         def occlude(shot: Shot) -> Frame:
             if depths and shot.name not in depths:
                 raise FrameError(f"{depth} has no depth for it")
-            result = occlusion.process(
-                shot.frame, shot.stamp, shot.camera, depth=depths.read(shot.name) if depths else None
-            )
+            scene = weather.run(shot.frame).frame if weather else shot.frame
+            result = occlusion.process(scene, shot.stamp, shot.camera, depth=depths.read(shot.name) if depths else None)
             if mask_folder:
                 file = mask_folder / Path(shot.name).with_suffix(".png")
                 if file.exists():

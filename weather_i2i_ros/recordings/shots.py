@@ -52,6 +52,8 @@ class Recording(Protocol):
     skipped: Skipped
     length: int | None
     """The number of frames, where it is known beforehand."""
+    topic: str | None
+    """The camera's, in a bag."""
 
     def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
         """Its frames in order: all, or those named."""

@@ -35,6 +35,8 @@ def list_images(folder: Path) -> list[str]:
 
 
 class Stills:
+    topic: str | None = None
+
     def __init__(self, path: Path, sequence: bool = False, names: list[str] | None = None) -> None:
         self.path, self.skipped, self._sequence = path, Skipped(), sequence
         self.folder = path if path.is_dir() else path.parent

@@ -23,6 +23,8 @@ _BT601 = 6  # FFmpeg converts RGB with this matrix; untagged, players would assu
 
 
 class Video:
+    topic: str | None = None
+
     def __init__(self, path: Path) -> None:
         self.path, self.skipped = path, Skipped()
         with self._open() as container:

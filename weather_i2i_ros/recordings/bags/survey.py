@@ -32,6 +32,8 @@ class CameraSurvey:
     intervals: Counter[int] = field(default_factory=Counter)
     longest: list[tuple[float, float]] = field(default_factory=list)
     """The longest intervals, and when each began."""
+    times: list[float] | None = None
+    """Each frame's, if they were asked for."""
     _last: tuple[float | None, int] = None, 0
 
     def add(self, record: Record) -> None:
@@ -51,6 +53,8 @@ class CameraSurvey:
             self.refusal = str(error)
         self.pixels += pixels
         self._last = seconds, pixels
+        if self.times is not None:
+            self.times.append(seconds)
         if before is not None and seconds > before:
             self.intervals[round(math.log(seconds - before, _STEP))] += 1
             (heapq.heappush if len(self.longest) < 3 else heapq.heappushpop)(self.longest, (seconds - before, before))
@@ -119,7 +123,7 @@ def moment(message: Any, record: Record) -> float:
     return (stamp if stamp and abs(stamp - record.time_ns) < 2e9 else record.time_ns) / 1e9
 
 
-def survey(records: Iterable[Record]) -> Survey:
+def survey(records: Iterable[Record], times: bool = False) -> Survey:
     result = Survey()
     for record in records:
         topic = record.topic
@@ -128,7 +132,7 @@ def survey(records: Iterable[Record]) -> Survey:
         result.start, result.end = min(result.start, record.time_ns / 1e9), max(result.end, record.time_ns / 1e9)
         if topic.msgtype in messages.IMAGES:
             if topic.name not in result.cameras:
-                result.cameras[topic.name] = CameraSurvey(topic)
+                result.cameras[topic.name] = CameraSurvey(topic, times=[] if times else None)
             result.cameras[topic.name].add(record)
         elif topic.msgtype == messages.CAMERA_INFO and topic.name not in result.first_info:
             try:

@@ -1,0 +1,81 @@
+"""One domain's frames, with no pairs: a folder, a video or a bag, held at one size."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from tqdm import tqdm
+
+from weather_i2i_ros.errors import FrameError, TrainingError
+from weather_i2i_ros.images.depth import depth_in_metres
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.maps import MapFolder
+from weather_i2i_ros.recordings.paths import open_recording
+from weather_i2i_ros.recordings.shots import evenly
+
+logger = logging.getLogger(__name__)
+
+MIN_FRAMES = 10
+MEMORY_BYTES = 4 << 30
+
+
+class Frames:
+    """Of more frames than `most`, or than fit in `MEMORY_BYTES`, an even sample is kept."""
+
+    def __init__(
+        self,
+        path: Path,
+        width: int,
+        height: int | None = None,
+        *,
+        depth: Path | None = None,
+        masks: Path | None = None,
+        camera: str | None = None,
+        most: int = 1 << 30,
+    ) -> None:
+        """Without a `height`, frames keep their shape and are never enlarged. `maps` holds metres or masks."""
+        recording = open_recording(path, camera=camera)
+        names, given = list(recording.listing()), depth or masks
+        maps = MapFolder(given, names) if given else None
+        fitting = MEMORY_BYTES // ((7 if maps else 3) * width * (height or width))
+        wanted = evenly([name for name in names if maps is None or name in maps], min(most, fitting))
+        self.rgb: list[Array] = []
+        self.maps: list[Array] = []
+        for shot in tqdm(recording.shots(set(wanted)), path.name, len(wanted), leave=False, disable=None):
+            tall, wide = shot.frame.shape
+            size = (width, height) if height else (min(wide, width), max(1, round(tall * min(1, width / wide))))
+            try:
+                if maps:
+                    values = depth_in_metres(maps.read(shot.name)) if depth else _mask(maps.read(shot.name))
+                    self.maps.append(cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT))
+            except FrameError as error:
+                recording.skipped.add(shot.name, error)
+                continue
+            self.rgb.append(cv2.resize(shot.frame.to_rgb(), size, interpolation=cv2.INTER_AREA))
+        for reason in recording.skipped.losses + recording.skipped.reasons:
+            logger.warning("skipped in %s: %a", path, reason)
+        if len(self.rgb) < len(names):
+            logger.info("%s: using %d of %d frames", path, len(self.rgb), len(names))
+        if len(self.rgb) < MIN_FRAMES:
+            raise TrainingError(f"{path} has {len(self.rgb)} usable frames, and at least {MIN_FRAMES} are needed")
+        cut = len(self.rgb) * 9 // 10
+        self.train, self.held_out = range(cut), range(cut, len(self.rgb))
+
+    def tensors(self, numbers: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """(N, 3, H, W) from 0 to 1, and (N, 1, H, W) maps, which are empty if there are none."""
+        images = torch.from_numpy(np.stack([self.rgb[n] for n in numbers])).permute(0, 3, 1, 2) / 255
+        return images, torch.from_numpy(np.stack([self.maps[n] for n in numbers]))[:, None] if self.maps else images[:0]
+
+    def draw(self, count: int, rng: Generator, mirrored: bool = True) -> tuple[Tensor, Tensor]:
+        images, maps = self.tensors(rng.integers(len(self.train), size=count).tolist())
+        return (images.flip(3), maps.flip(3)) if mirrored and rng.random() < 0.5 else (images, maps)
+
+
+def _mask(values: Array) -> Array:
+    """From 0 to 1, whether a soiled pixel is saved as 255, as 1, or as one of several class numbers."""
+    return (values / 255 if values.max() > 16 else values > 0).clip(0, 1).astype(np.float32)

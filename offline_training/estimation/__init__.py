@@ -1,0 +1,1 @@
+"""Finds an occlusion's parameters from unpaired clear and occluded frames."""

@@ -1,0 +1,156 @@
+"""The default estimator: learn to read parameters off rendered frames, then read the real ones.
+
+A discriminator's loss is lowest near the right parameters only by luck. Here the user's clear frames are rendered
+with known ones, which gives a reader exact labels. Its bias is then taken out: the answer is the values whose
+rendered frames read, on average, as the real frames do (indirect inference).
+"""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator as Rng
+from torch import Tensor
+from torch.nn import functional
+
+from offline_training.config import Config
+from offline_training.data.frames import Frames
+from offline_training.estimation.fit import Fit, Plot, Search
+from offline_training.estimation.reader import Reader
+from offline_training.loop import Trainer
+from offline_training.method import Losses, Method
+from offline_training.ranks import Ranks
+from weather_i2i_ros.images.frame import Array
+
+WIDTHS = {"raindrops": 512, "dirt": 256, "fog": 192}
+BATCH = 8
+TRAINING_SHARE = 0.88
+ROUNDS, MIN_ROUNDS, ROUND_FRAMES = 12, 3, 100
+QUANTILES = np.linspace(5, 95, 19)
+
+
+def estimate(search: Search, clear: Frames, occluded: Frames, minutes: float, device: torch.device) -> Fit:
+    deadline = time.monotonic() + 60 * minutes
+    return Regression(search, clear).learn(TRAINING_SHARE * minutes, device).fit(occluded.rgb, deadline)
+
+
+class Batch(NamedTuple):
+    images: Tensor
+    opacity: Tensor
+    places: Tensor
+
+
+class Regression(Method[Reader]):
+    title = "learning to read"
+
+    def __init__(self, search: Search, clear: Frames) -> None:
+        self._search, self._clear, self._unknowns = search, clear, search.unknowns(paper=False)
+        aspect = np.median([len(rgb) / rgb.shape[1] for rgb in clear.rgb]).clip(0.2, 2)
+        width = min(WIDTHS[search.kind], max(128, clear.rgb[0].shape[1]))
+        self._size = width, 8 * round(width * aspect / 8)
+        torch.manual_seed(0)
+        self.reader = Reader(len(self._unknowns))
+
+    def learn(self, minutes: float, device: torch.device) -> "Regression":
+        config = Config(
+            "reader", minutes=minutes, learning_rate=4e-3, max_gradient=5, average_decay=0.98, validate_every=1 << 30
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            self.reader = Trainer(config, self.reader, self, Ranks(0, 1, device), Path(folder)).run()[0]
+        return self
+
+    def batch(self, rng: Rng) -> Batch:
+        places, images, opacities = rng.random((BATCH, len(self._unknowns))), [], []
+        for row in places:
+            values = self._search.values(self._unknowns, row.tolist())
+            image, opacity = self._search.rendered(values, *self._scene(rng), int(rng.integers(1 << 62)))
+            images.append(image)
+            opacities.append(cv2.resize(opacity, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA))
+        return Batch(
+            _tensor(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(places).float()
+        )
+
+    def _scene(self, rng: Rng) -> tuple[Array, Array | None]:
+        """A clear frame and its depth, changed enough that a few dozen cannot be learnt by heart."""
+        number, zoom = rng.integers(len(self._clear.rgb)), rng.uniform(0.55, 1)
+        rgb, step = self._clear.rgb[number], rng.choice([1, -1])
+        tall, wide = (math.ceil(side * zoom) for side in rgb.shape[:2])
+        top, left = rng.integers(len(rgb) - tall + 1), rng.integers(rgb.shape[1] - wide + 1)
+        part = np.s_[top : top + tall, left : left + wide]
+        scene = cv2.resize(rgb[part], self._size, interpolation=cv2.INTER_LINEAR)
+        levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.15)) * np.exp(
+            rng.normal(0, 0.1) + rng.normal(0, 0.04, 3)
+        )
+        scene = cv2.LUT(
+            scene if step == 1 else cv2.flip(scene, 1), (255 * levels).clip(0, 255).round().astype(np.uint8)[:, None]
+        )
+        return scene, self._clear.maps[number][part][:, ::step].copy() if self._clear.maps else None
+
+    def losses(self, generator: Reader, batch: Batch) -> Losses:
+        reading = generator(batch.images)
+        spread = reading.log_spreads.exp()
+        # Gaussian likelihood, weighted by the spread so that hard frames are not given up on.
+        likelihood = ((reading.places - batch.places) / spread).square() / 2 + reading.log_spreads
+        opacity = functional.binary_cross_entropy_with_logits(reading.opacity, batch.opacity)
+        covered = batch.opacity / (batch.opacity.mean((2, 3), keepdim=True) + 0.01)
+        local = ((reading.local_places - batch.places[..., None, None]).abs() * covered).mean()
+        return Losses({"places": (likelihood * spread.detach()).mean(), "opacity": opacity, "local": local})
+
+    def validate(self, generator: Reader) -> dict[str, float]:
+        return {}
+
+    @torch.no_grad()
+    def _read(self, frames: Iterable[Array]) -> tuple[Array, Array]:
+        """(N, P) places, and the weight of each, which sum to 1 for each parameter."""
+        device, rows = next(self.reader.eval().parameters()).device, []
+        for rgb in frames:
+            size = self._size[0], max(16, round(self._size[0] * len(rgb) / rgb.shape[1]))
+            reading = self.reader(_tensor([cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)]).to(device))
+            rows.append(torch.cat(reading[:2]).cpu().numpy())
+        places, log_spreads = np.stack(rows, 1).astype(float)
+        weights = np.exp(-2 * log_spreads)
+        return places, weights / weights.sum(0)
+
+    def _read_rendered(self, places: Array, first: int) -> tuple[Array, Array]:
+        values, clear = self._search.values(self._unknowns, places.tolist()), self._clear
+        numbers = ((seed, seed * 7919 % len(clear.rgb)) for seed in range(first, first + ROUND_FRAMES))
+        return self._read(
+            self._search.rendered(values, clear.rgb[n], clear.maps[n] if clear.maps else None, seed)[0]
+            for seed, n in numbers
+        )
+
+    def fit(self, occluded: list[Array], deadline: float = math.inf) -> Fit:
+        real, weights = self._read(occluded)
+        wanted = (real * weights).sum(0)
+        places = wanted.clip(0, 1)
+        for number in range(ROUNDS):
+            rendered, shares = self._read_rendered(places, number * ROUND_FRAMES)
+            # Each round draws new occlusions, and shrinking steps average their luck away.
+            places = (places + (wanted - (rendered * shares).sum(0)) * min(1, 3 / (number + 1))).clip(0, 1)
+            if number + 1 >= MIN_ROUNDS and time.monotonic() > deadline:
+                break
+        # The clear frames' scenes are a sample too.
+        errors = np.sqrt((np.square(weights * (real - wanted))).sum(0) * (1 + len(real) / len(self._clear.rgb)))
+        plots = []
+        for index, unknown in enumerate(self._unknowns):
+            sides = {"raw": real, "model": rendered}
+            curves = {
+                name: unknown.value(np.percentile(side[:, index], QUANTILES)).tolist() for name, side in sides.items()
+            }
+            plots.append(Plot(f"{unknown.label} as read from single frames", QUANTILES.tolist(), curves, "percentile"))
+        return Fit(
+            dict(zip(self._unknowns, places.tolist(), strict=True)),
+            {unknown: error * unknown.span for unknown, error in zip(self._unknowns, errors.tolist(), strict=True)},
+            plots,
+            "Black is the real frames and blue the rendered ones. In a good fit the two lie on each other.",
+        )
+
+
+def _tensor(images: list[Array]) -> Tensor:
+    return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255

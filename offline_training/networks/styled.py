@@ -1,0 +1,59 @@
+"""Generators with many looks, each picked by a style code."""
+
+import torch
+from torch import Tensor, nn
+
+from offline_training.networks.field_generator import CONTEXT, FieldGenerator
+from offline_training.networks.generator import Generator
+from weather_i2i_ros.inference.fields_torch import apply_fields
+
+STYLE_SIZE = 8
+MIN_GAIN = 0.08  # Adding weather takes contrast away, which removing it never does.
+
+
+class Styled(Generator):
+    """Served as fields whose state is the style code, so every back end takes it as it is."""
+
+    kind = "fields"
+    styled = True
+    state_size = STYLE_SIZE
+
+    def styled_fields(self, image: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        """Gain and bias for (N, 3, H, W) images from 0 to 1 and (N, 8) standard normal codes."""
+        raise NotImplementedError
+
+    def fields(self, image: Tensor) -> tuple[Tensor, Tensor, None]:
+        return *self.styled_fields(image, image.new_zeros(len(image), STYLE_SIZE)), None
+
+    def paint(self, image: Tensor, style: Tensor, reach: float) -> Tensor:
+        return apply_fields(image, *self.styled_fields(image, style), reach)
+
+    def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
+        # Nothing is remembered between frames, so a frame's weather does not depend on which were skipped.
+        return *self.styled_fields(image, state), (keep[None] + 1).clamp(max=1), state.clone()
+
+
+class StyledFields(Styled):
+    """The real-time generator, with the style added to its view of the whole frame."""
+
+    def __init__(self, local_colour: bool) -> None:
+        super().__init__()
+        self.trunk = FieldGenerator(local_colour, MIN_GAIN)
+        self.style = nn.Linear(STYLE_SIZE, CONTEXT, bias=False)
+
+    def styled_fields(self, image: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
+        return self.trunk.predict(image, style=self.style(style.to(self.style.weight.dtype)))[:2]
+
+
+class StyleEncoder(nn.Sequential):
+    """An image's style code. It has no norm layers, which would remove just what a style is."""
+
+    def __init__(self, channels: int) -> None:
+        layers: list[nn.Module] = []
+        for inputs, outputs in ((3, channels), (channels, 2 * channels), (2 * channels, 4 * channels)):
+            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.ReLU()]
+            nn.init.kaiming_normal_(torch.as_tensor(layers[-2].weight))
+        super().__init__(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4 * channels, STYLE_SIZE))
+
+    def forward(self, image: Tensor) -> Tensor:
+        return super().forward(2 * image - 1).float()

@@ -1,0 +1,14 @@
+# Clear to rain, with drops on the target's lens: MUNIT at its published size. Days on one GPU.
+name: raindrops
+method: guided
+description: Turns a dry scene wet, without the drops on the lens.
+width: 512
+height: 288
+reach: 1.0
+steps: 400000
+batch_size: 1
+learning_rate: 1.0e-4
+max_gradient: 100
+validate_every: 5000
+generator: {kind: munit, channels: 64, downsamplings: 2, blocks: 4}
+guided: {kind: raindrops, estimator: adversarial, estimate_minutes: 60, critic_channels: 64, critic_scales: 3}

@@ -1,0 +1,66 @@
+"""A run's folder: claimed, trained in, and left with a model."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from offline_training import checkpoint
+from offline_training.adapt import Adaptation
+from offline_training.capit.method import CapitMethod
+from offline_training.config import Config, load_config
+from offline_training.export import export_model
+from offline_training.guided.pipeline import Stages
+from offline_training.journal import Journal
+from offline_training.loop import Trainer
+from offline_training.method import Method
+from offline_training.networks.build import build_generator
+from offline_training.ranks import joined
+from offline_training.simulated import SimulatedWeather
+from weather_i2i_ros.atomic import staged
+from weather_i2i_ros.errors import TrainingError
+
+METHODS: dict[str, Callable[[Config, Path, Any], Method[Any]]] = {
+    "simulation": SimulatedWeather,
+    "capit": CapitMethod,
+    "adapt": Adaptation,
+}
+
+
+def train(config: Config, data: Path, run: Path) -> Path | None:
+    """Train, or carry on with the run in `run`. The leading process returns the exported model's folder."""
+    with joined() as ranks:
+        # The data is opened first, so that a mistake in it leaves no folder behind.
+        if config.method == "guided":
+            stages = Stages(config, data, run, ranks)
+            ranks.on_leader(lambda: _claim(run, config))
+            best, scores = stages.run()
+        else:
+            torch.manual_seed(config.seed)
+            generator = build_generator(config)
+            method = METHODS[config.method](config, data, generator)
+            ranks.on_leader(lambda: _claim(run, config))
+            best, scores = Trainer(config, generator, method, ranks, run).run()
+    if not ranks.leads:
+        return None
+    export_model(best, config, scores, run / "model")
+    return run / "model"
+
+
+def _claim(run: Path, config: Config) -> None:
+    """Save the resolved config, unless the folder belongs to something else."""
+    path = run / "config.yaml"
+    if path.exists():
+        earlier = asdict(load_config(str(path)))
+        changed = {key for key, value in asdict(config).items() if earlier[key] != value} - {"steps", "minutes"}
+        if changed and any(run.rglob(checkpoint.FILE)):
+            raise TrainingError(f"{run} holds a run with another {', '.join(sorted(changed))}")
+        if changed and not any(run.rglob(Journal.FOLDER)):
+            raise TrainingError(f"{path} was not written by a run; choose another folder")
+    elif run.exists() and any(run.iterdir()):
+        raise TrainingError(f"{run} is not empty and holds no run to resume")
+    with staged(path) as draft:
+        draft.write_text(yaml.safe_dump(asdict(config), sort_keys=False))

@@ -1,0 +1,141 @@
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+import torch
+import yaml
+from torch import nn
+
+from offline_training.config import PRESETS, load_config
+from offline_training.guided import pipeline
+from offline_training.guided.domains import Domains
+from offline_training.guided.guidance import guidance_map, where_allowed
+from offline_training.guided.method import GuidedMethod
+from offline_training.networks.build import build_generator
+from offline_training.networks.discriminator import Discriminator
+from offline_training.run import train
+from weather_i2i_ros import Occlusion, Translator, WeatherError
+from weather_i2i_ros.cli.main import main
+
+from support.guided import TINY, write_domains
+from support.pictures import difference
+from support.rtx import build_with_rtx
+
+MUNIT = "generator={kind: munit, channels: 4, downsamplings: 2, blocks: 1}"
+
+
+@pytest.fixture(scope="module")
+def domains(tmp_path_factory):
+    return write_domains(tmp_path_factory.mktemp("domains"))
+
+
+def test_one_config_runs_every_stage_and_learns_the_look(guided_run, drive):
+    assert yaml.safe_load((guided_run / "parameters.yaml").read_text())["kind"] == "dirt"
+    assert {"parameters_fit.html", "guidance.png"} < {path.name for path in guided_run.iterdir()}
+    day, dusk = drive.frame(14).pixels, drive.frame(14, dusk=1).pixels
+    for folder in ("model", "entangled/model"):
+        assert difference(Translator(guided_run / folder)(day), dusk).mean() < 0.6 * difference(day, dusk).mean()
+    assert build_with_rtx(Translator(guided_run / "model").model.frame_path, (1, 720, 1280, 3))
+
+
+def test_a_style_is_fixed_and_no_frame_depends_on_the_last(guided_run, drive, day):
+    first, second = (Translator(guided_run / "model", style=style) for style in (1, 2))
+    assert difference(first(day), second(day)).max() > 0
+    stream = first.stream()
+    stream(drive.frame(0.9).pixels)
+    assert np.array_equal(stream(day), Translator(guided_run / "model", style=1)(day))
+    for model, style, cause in [(None, 1, "no styles"), (guided_run / "model", -1, "0 or more")]:
+        with pytest.raises(WeatherError, match=cause):
+            Translator(model, style=style)
+
+
+def test_munit_under_the_gan_guide_is_served_too(domains, tmp_path, day):
+    config = load_config("dirt-small", [*TINY, MUNIT, "guided.guide=gan", "steps=4"])
+    served = Translator(train(config, domains, tmp_path / "run"), style=3)
+    assert served(day).shape == day.shape
+    assert (tmp_path / "run/soiling/checkpoint.safetensors").exists()
+    assert build_with_rtx(served.model.frame_path, (1, 720, 1280, 3))
+
+
+def test_finished_stages_are_not_done_again(guided_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("offline_training.run.export_model", lambda *_: None)
+    monkeypatch.setattr(pipeline, "export_model", None)
+    monkeypatch.setattr(pipeline.regression, "estimate", None)
+    config = load_config("dirt-small", [*TINY, "steps=2", "guided.gamma=1", f"guided.reuse={guided_run}"])
+    train(config, guided_run.parent / "data", tmp_path)
+    monkeypatch.setattr(pipeline, "guidance_map", None)
+    train(config, guided_run.parent / "data", tmp_path)
+    assert (tmp_path / "parameters.yaml").read_text() == (guided_run / "parameters.yaml").read_text()
+
+
+@pytest.mark.parametrize("generator", ["seed=0", MUNIT])
+def test_what_the_guide_hides_teaches_the_generator_nothing(domains, generator):
+    config = load_config("dirt-small", [*TINY, generator])
+    network, data = build_generator(config), Domains.under(domains, config)
+    for guide, learns in ((None, True), (lambda images, _depth: images * 0, False)):
+        method = GuidedMethod(config, data, network, guide)
+        loss = method.losses(network, method.batch(np.random.default_rng(0))).terms["gan_target"]
+        gradients = torch.autograd.grad(loss, list(network.parameters()), allow_unused=True)
+        assert any(gradient is not None and gradient.any() for gradient in gradients) == learns
+
+
+def test_the_guidance_map_is_high_where_the_domains_differ():
+    torch.manual_seed(0)
+    critic = Discriminator(1, 4, 2, normalised=False)
+    optimiser = torch.optim.Adam(critic.parameters(), 2e-3)
+
+    def frames(road):
+        images = 0.5 + 0.05 * torch.randn(4, 3, 128, 64)
+        images[:, 0, 96:] += road
+        return images
+
+    for _, (road, real) in itertools.product(range(60), ((-0.3, 0), (0.3, 1))):
+        optimiser.zero_grad()
+        sum((scores - real).square().mean() for scores in critic(critic.look(frames(road)))).backward()
+        optimiser.step()
+    guidance = guidance_map(critic.requires_grad_(False), (frames(-0.3) for _ in range(3)))
+    assert (guidance.min(), guidance.max()) == (0, 1)
+    assert guidance[12:].mean() > guidance[:8].mean() + 0.3
+    assert not any(module._forward_hooks for module in critic.modules() if isinstance(module, nn.LeakyReLU))
+
+
+@pytest.mark.parametrize(("gamma", "expected"), [(0, [0, 0, 0]), (0.75, [1, 1, 0]), (1, [1, 1, 1])])
+def test_gamma_runs_from_nowhere_to_everywhere(gamma, expected):
+    guide = where_allowed(lambda images, _depth: images + 1, torch.tensor([[0, 0.5, 1]]), gamma)
+    assert guide(torch.zeros(1, 3, 1, 3), torch.zeros(0))[0, 0, 0].tolist() == expected
+
+
+def test_fog_takes_the_sources_depth(tmp_path):
+    data = write_domains(tmp_path)
+    (data / "source_depth").mkdir()
+    for path in (data / "source").iterdir():
+        cv2.imwrite(str(data / "source_depth" / path.name), np.full((9, 16), 7000, np.uint16))
+    batch = Domains.under(data, load_config("fog-small", TINY[:2])).batch(2, np.random.default_rng(0))
+    opacity = Occlusion("fog", beta=0.1).differentiable(batch.source, depth=batch.depth)[1]
+    assert opacity.numpy() == pytest.approx(1 - np.exp(-0.7), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["raindrops", "dirt", "composite", "fog"])
+def test_each_task_has_both_sizes(kind):
+    paper, laptop = load_config(kind), load_config(f"{kind}-small")
+    assert (PRESETS / f"{kind}.yaml").exists()
+    assert (paper.guided.kind, laptop.guided.kind, paper.guided.gamma) == (kind, kind, 0.75)
+    with torch.device("meta"):
+        assert 12e6 < sum(parameter.numel() for parameter in build_generator(paper).parameters()) < 15e6
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("guided.parameters={sigmaa: 2}", "did you mean 'sigma'"),
+        ("guided.gamma=2", "gamma must be"),
+        ("generator.kind=pix2pixhd", "cannot train"),
+        ("guided.reuse=nowhere", "no folder entangled"),
+        ("seed=0", "it has no source"),
+    ],
+)
+def test_mistakes_are_named_before_anything_is_written(tmp_path, capsys, setting, cause):
+    assert main(["train", "dirt-small", "--data", str(tmp_path), "--out", str(tmp_path / "run"), "--set", setting]) == 1
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
