@@ -11,7 +11,7 @@ DEMO_EXTRAS := [ros,occlusions]
 DEV_EXTRAS := [ros,evaluate,train,ray,dev]
 endif
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark gpu-check
 
 demo: .venv/demo-installed
 	$(BIN)/weather-i2i demo $(if $(IN),"$(IN)")
@@ -27,8 +27,18 @@ lint: .venv/dev-installed
 benchmark: .venv/dev-installed
 	$(BIN)/python benchmarks/translator.py
 	$(BIN)/python benchmarks/node.py
+	$(BIN)/python benchmarks/cameras.py
+	$(BIN)/python benchmarks/encodings_and_sizes.py
+	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/bags.py
 	$(BIN)/python benchmarks/occlusions.py
+
+# What has only ever run without a GPU. It fails, and does not skip, if a back end cannot start.
+gpu-check: .venv/dev-installed
+	$(BIN)/python -m pip install --quiet --editable '.[tensorrt]'
+	$(BIN)/python -c "from weather_i2i_ros import Translator as T; T(backend='tensorrt'); T(backend='torch')"
+	$(BIN)/python -m pytest test/inference/test_gpu.py test/training
+	$(BIN)/python benchmarks/translator.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv

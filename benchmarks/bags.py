@@ -2,28 +2,18 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from common import foggy_frames, parser, print_machine
+from common import foggy_frames, parser, print_machine, timed_command
 
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.compressed import encode_image
 from weather_i2i_ros.recordings.bags.records import Record, Topic
 from weather_i2i_ros.recordings.bags.writer import write_bag
-
-# The peak is read by the child itself: the kernel's count for a child starts from its parent's.
-TRANSLATE = """
-import sys
-from weather_i2i_ros.cli.main import main
-main(["translate", *sys.argv[1:]])
-print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
-"""
 
 
 def main() -> None:
@@ -51,11 +41,10 @@ def main() -> None:
                 shutil.copytree(source, f"{folder}/copy")
                 os.sync()
                 copied = time.perf_counter()
-                printed = subprocess.check_output([sys.executable, "-c", TRANSLATE, source, f"{folder}/out"], text=True)
-                took = time.perf_counter() - copied
+                took, peak = timed_command("translate", source, f"{folder}/out")
             print(
                 f"{name}, {count} frames: {count / took:.0f} frames/s, {took / (copied - start):.1f} times a copy, "
-                f"peak {int(printed.split()[-1]) / 1000:.0f} MB"
+                f"peak {peak:.0f} MB"
             )
 
 

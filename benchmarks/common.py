@@ -3,6 +3,8 @@
 import argparse
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from itertools import islice
@@ -13,6 +15,14 @@ import cv2
 from weather_i2i_ros.demo.drive import Drive
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.recordings.paths import open_recording
+
+# The peak is read by the child itself: the kernel's count for a child starts from its parent's.
+_COMMAND = """
+import atexit, sys
+from weather_i2i_ros.cli.main import main
+atexit.register(lambda: print(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]))
+sys.exit(main())
+"""
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -38,6 +48,13 @@ def median_ms(job: Callable[[int], object], repeats: int) -> float:
         job(number)
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
+
+
+def timed_command(*words: object) -> tuple[float, float]:
+    """Seconds and peak megabytes of `weather-i2i`, start-up included."""
+    start = time.perf_counter()
+    printed = subprocess.check_output([sys.executable, "-c", _COMMAND, *map(str, words)], text=True)
+    return time.perf_counter() - start, int(printed.split()[-1]) / 1000
 
 
 def print_machine() -> None:

@@ -29,8 +29,11 @@ def save(path: Path, networks: nn.Module, optimiser: torch.optim.Optimizer, prog
     for index, slots in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{index}/{slot}": value for slot, value in slots.items()}
     metadata = {"format_version": FORMAT_VERSION, "progress": json.dumps(asdict(progress))}
-    with staged(path) as draft:
-        save_file({name: value.contiguous() for name, value in tensors.items()}, draft, metadata)
+    try:
+        with staged(path) as draft:
+            save_file({name: value.contiguous() for name, value in tensors.items()}, draft, metadata)
+    except SafetensorError as error:
+        raise TrainingError(f"cannot write {path}: {error}") from error
 
 
 def restore(path: Path, networks: nn.Module, optimiser: torch.optim.Optimizer) -> Progress:

@@ -123,6 +123,8 @@ class Guided:
     image_weight: float = 10.0
     content_weight: float = 1.0
     style_weight: float = 1.0
+    change_weight: float = 0.0
+    critic_rate: float = 1.0
     critic_channels: int = 16
     critic_scales: int = 2
     critic_backbone: str = ""
@@ -131,7 +133,12 @@ class Guided:
         require_one_of("guided.guide", self.guide, ("model", "gan", "none"))
         require_one_of("guided.estimator", self.estimator, ("regression", "adversarial", "none"))
         require_kind(self.kind)
-        require_within(self, **dict.fromkeys(("image_weight", "content_weight", "style_weight"), (0, 1e4)))
+        require_within(
+            self,
+            **dict.fromkeys(
+                ("image_weight", "content_weight", "style_weight", "change_weight", "critic_rate"), (0, 1e4)
+            ),
+        )
         require_within(self, gamma=(0, 1), estimate_minutes=(1e-3, 300), critic_channels=(1, 256), critic_scales=(1, 4))
 
 

@@ -83,8 +83,8 @@ class Trainer(Generic[Network]):
     def _step(self) -> dict[str, float]:
         config, step, device = self._config, self._progress.step, self._ranks.device
         schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._spent()))
-        for group in self._optimiser.param_groups:
-            group["lr"] = config.learning_rate * schedule
+        for group, rate in zip(self._optimiser.param_groups, (1, self._method.critic_rate), strict=True):
+            group["lr"] = config.learning_rate * schedule * rate
         # Seeded by the step, so that a resumed run sees what an unbroken one would.
         rng = np.random.default_rng([config.seed, self._ranks.rank, step])
         batch = on_device(self._method.batch(rng), self._generator)

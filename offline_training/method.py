@@ -24,6 +24,8 @@ class Method(Generic[Network]):
     """Trained with the generator, and never served."""
     critic: nn.Module = nn.Identity()
     betas: tuple[float, float] = 0.9, 0.99
+    critic_rate = 1.0
+    """The discriminator's learning rate, as a multiple of the generator's."""
 
     def batch(self, rng: Rng) -> Any:
         """A named tuple of tensors, decided by `rng` alone."""

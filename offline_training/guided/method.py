@@ -17,10 +17,12 @@ from offline_training.networks.discriminator import Discriminator, build_discrim
 from offline_training.networks.munit import Munit
 from offline_training.networks.styled import STYLE_SIZE, Styled, StyleEncoder
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.inference.fields_torch import apply_fields, resize
 
 Guide = Callable[[Tensor, Tensor], Tensor]
 """Images and their depth in; the images under a fresh occlusion out. W of equation 4."""
 
+OVERSHOOT_WEIGHT = 5.0
 SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot learn few frames by heart.
 
 
@@ -38,6 +40,7 @@ class GuidedMethod(Method[Styled]):
 
     def __init__(self, config: Config, domains: Domains, generator: Styled, guide: Guide | None) -> None:
         self._config, self._settings, self._domains, self._guide = config, config.guided, domains, guide
+        self.critic_rate = config.guided.critic_rate
         self.title = "guided" if guide else "entangled"
         critics: dict[str, nn.Module] = {"target": target_critic(config)}
         helpers: dict[str, nn.Module] = {"target_style": StyleEncoder(self._settings.critic_channels)}
@@ -71,8 +74,12 @@ class GuidedMethod(Method[Styled]):
 
     def _fields(self, generator: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """Fields keep every edge where it is, so one direction does, with a mild pull on the scene's layout."""
-        fake = generator.paint(batch.source, style, self._config.reach)
+        gain, bias = (resize(field, batch.source.shape[2:]) for field in generator.styled_fields(batch.source, style))
+        fake = apply_fields(batch.source, gain, bias, self._config.reach)
         terms = {
+            # A pixel that has been stopped at black or white gives no gradient that would bring it back.
+            "overshoot": OVERSHOOT_WEIGHT * functional.l1_loss(gain * batch.source + bias, fake.detach()),
+            "change": self._settings.change_weight * functional.l1_loss(fake, batch.source),
             "content": self._settings.content_weight * functional.l1_loss(_layout(fake), _layout(batch.source)),
             "style": self._settings.style_weight * functional.l1_loss(self.helpers["target_style"](fake), style),
         }

@@ -5,7 +5,6 @@ from torch import Tensor, nn
 
 from offline_training.networks.field_generator import CONTEXT, FieldGenerator
 from offline_training.networks.generator import Generator
-from weather_i2i_ros.inference.fields_torch import apply_fields
 
 STYLE_SIZE = 8
 MIN_GAIN = 0.08  # Adding weather takes contrast away, which removing it never does.
@@ -24,9 +23,6 @@ class Styled(Generator):
 
     def fields(self, image: Tensor) -> tuple[Tensor, Tensor, None]:
         return *self.styled_fields(image, image.new_zeros(len(image), STYLE_SIZE)), None
-
-    def paint(self, image: Tensor, style: Tensor, reach: float) -> Tensor:
-        return apply_fields(image, *self.styled_fields(image, style), reach)
 
     def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
         # Nothing is remembered between frames, so a frame's weather does not depend on which were skipped.

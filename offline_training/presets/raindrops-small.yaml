@@ -2,11 +2,13 @@
 name: raindrops-small
 method: guided
 description: Turns a dry scene wet, without the drops on the lens.
+width: 192
+height: 128
 reach: 1.0
-steps: 3000
+steps: 2000
 batch_size: 4
-learning_rate: 4.0e-4
+learning_rate: 3.0e-4
 max_gradient: 10
 average_decay: 0.995
 generator: {local_colour: true}
-guided: {kind: raindrops, content_weight: 0.3, style_weight: 0.1}
+guided: {kind: raindrops, content_weight: 0.1, style_weight: 0.1, change_weight: 0.4, critic_rate: 3}

@@ -51,9 +51,9 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_is_named_and_leaves_nothing_that_looks_whole(inputs, tmp_path, name):
-    disk = shlex.quote(str(tmp_path))
+    disk, size = shlex.quote(str(tmp_path)), "400k" if name == "checkpoint" else "24k"
     run = shlex.join(command(inputs, WRITERS[name], tmp_path / "out"))
-    result = isolated(["sh", "-c", f"mount -t tmpfs -o size=24k none {disk} && {run}; echo $?; find {disk} -type f"])
+    result = isolated(["sh", "-c", f"mount -t tmpfs -o size={size} none {disk} && {run}; echo $?; find {disk} -type f"])
     status, *left = result.stdout.splitlines()
     assert (status, "Traceback" in result.stderr) == ("1", False), result.stderr
     assert re.search("No space left|disk is full|MB free", result.stderr)
