@@ -9,6 +9,7 @@ from common import median_ms, parser, print_machine
 
 from weather_i2i_ros import Occlusion
 from weather_i2i_ros.demo.drive import Drive
+from weather_i2i_ros.occlusions.parameters import read_values
 from weather_i2i_ros.recordings.stills import Stills
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = os.environ["ALBUMENTATIONS_NO_TELEMETRY"] = "1"
@@ -37,7 +38,7 @@ def speed() -> None:
             print(f"{label}: {took:.1f} ms; {name} {theirs:.0f} ms; {theirs / took:.0f} times as fast")
 
 
-def realism(pairs: Path, tuning: bool) -> None:
+def realism(pairs: Path, tuning: bool, fitted: list[Path]) -> None:
     from weather_i2i_ros.evaluation.measures.realism import inception, kid
 
     features = inception()
@@ -47,6 +48,9 @@ def realism(pairs: Path, tuning: bool) -> None:
     effects = {"clean frames": [np.copy], "Spatter": [peer("Spatter", mode="rain")] * 3}
     for variant in ("full", "refract", "gaussian"):
         effects[f"raindrops, {variant}"] = [Occlusion("raindrops", seed=seed, variant=variant) for seed in range(3)]
+    for file in fitted:
+        values = read_values("raindrops", [file], [])
+        effects[file.name] = [Occlusion.from_values("raindrops", 3, seed, values) for seed in range(3)]
     for name, draws in effects.items():
         scores = [kid(np.array([features(draw(rgb)) for rgb in clean]), real)(np.ones(len(clean))) for draw in draws]
         print(f"{name}: KID ×1000 {1000 * np.mean(scores):.1f}")
@@ -56,6 +60,7 @@ if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--pairs", type=Path, help="a folder with aligned clean/ and drops/ frames")
     options.add_argument("--tuning", action="store_true", help="score the first 29 pairs, not the rest")
+    options.add_argument("--params", type=Path, nargs="+", default=[], help="raindrop files to score too")
     arguments = options.parse_args()
     print_machine()
-    realism(arguments.pairs, arguments.tuning) if arguments.pairs else speed()
+    realism(arguments.pairs, arguments.tuning, arguments.params) if arguments.pairs else speed()

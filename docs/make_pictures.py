@@ -1,9 +1,13 @@
-"""Draws the manual's pictures, on the demo's rendered drive."""
+"""Draws the manual's pictures, on the demo's rendered drive. With `--guided`, it trains for ten minutes."""
 
+import sys
+import tempfile
 from pathlib import Path
 
 import cv2
 
+from offline_training.config import load_config
+from offline_training.run import train
 from weather_i2i_ros import Occlusion, Translator
 from weather_i2i_ros.demo.drive import Drive
 from weather_i2i_ros.demo.side_by_side import grid, panel
@@ -27,3 +31,23 @@ for kind in KINDS:
         gallery.append((rgb, f"{kind}, severity {severity}"))
     gallery.append((cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB), "its mask"))
 save("occlusions.jpg", gallery, 3)
+
+if "--guided" in sys.argv:
+    with tempfile.TemporaryDirectory() as name:
+        root, small = Path(name), Drive((288, 512))
+        for folder in ("source", "target"):
+            (root / folder).mkdir()
+        for number in range(150):  # The first 15 seconds; the picture shows later ones.
+            clean, other = (small.frame(number / 10 + offset).pixels for offset in (0, 0.05))
+            cv2.imwrite(f"{root}/source/{number}.png", clean[..., ::-1])
+            cv2.imwrite(f"{root}/target/{number}.png", Occlusion("dirt", 4)(other)[..., ::-1])
+        settings = ["guided.estimate_minutes=1"]
+        usual = train(load_config("dirt-small", settings), root, root / "usual")
+        settings += ["guided.gamma=1", f"guided.reuse={root / 'usual'}"]
+        strict = train(load_config("dirt-small", settings), root, root / "strict")
+        models = {"gamma 0: entangled": root / "usual/entangled/model", "gamma 0.75": usual, "gamma 1": strict}
+        gallery = []
+        for seconds in (16, 18):
+            grey = cv2.cvtColor(cv2.cvtColor(drive.frame(seconds).pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+            gallery += [(grey, "source"), *((Translator(model)(grey), title) for title, model in models.items())]
+        save("guided.jpg", gallery, 4)

@@ -26,6 +26,7 @@ class Simulation:
     """How often each is drawn."""
     edge_weight: float = 2.0
     gate_weight: float = 0.05
+    steady_weight: float = 0.0
 
     def __post_init__(self) -> None:
         for name in self.conditions:

@@ -23,6 +23,8 @@ from weather_i2i_ros.recordings.stills import IMAGE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
+MAX_SHIFT = 6
+
 
 class Batch(NamedTuple):
     images: Tensor
@@ -70,9 +72,19 @@ class SimulatedWeather(Method[Generator]):
         coarse = functional.avg_pool2d(error, 4)
         edges = torch.stack([e.diff(dim=axis).abs().mean() for e in (error, coarse) for axis in (2, 3)]).sum()
         terms = {"pixels": error.abs().mean(), "edges": weights.edge_weight * edges}
+        if weights.steady_weight:
+            terms["steady"] = weights.steady_weight * self._jitter(generator, batch.images, result)
         if gate is not None:
             terms["gate"] = weights.gate_weight * functional.binary_cross_entropy_with_logits(gate, batch.adverse)
         return Losses(terms)
+
+    def _jitter(self, generator: Generator, images: Tensor, result: Tensor) -> Tensor:
+        """How much half the frames' results change when they move a few pixels. In a drive, that is flicker."""
+        count, (down, across) = len(images) // 2 + 1, torch.randint(1, MAX_SHIFT, (2,)).tolist()
+        moved = functional.pad(images[:count], (across, -across, down, -down), mode="reflect")
+        again = generator.translate(moved, self._config.shape, self._config.reach)[0]
+        change = again[..., down:, across:] - result[:count, :, :-down, :-across]
+        return functional.avg_pool2d(change, 16).abs().mean()
 
     def _held_out(self, index: int) -> Batch:
         return self.batch(np.random.default_rng(index), validation=True)

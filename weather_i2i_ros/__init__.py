@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from weather_i2i_ros.occlusions.occlusion import Occlusion
 
 __all__ = ["Occlusion", "Translator", "WeatherError"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Both libraries report usage unless told otherwise before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

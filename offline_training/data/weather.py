@@ -15,8 +15,8 @@ from weather_i2i_ros.occlusions.fog import transmission
 
 FOG_GAIN = 3.5  # The most that a target restores; beyond it there is more noise than scene.
 NIGHT_LEVEL = 0.3
-LIT_GAIN, LIT_LEVEL = 1.8, 0.13  # The gain is full where the surroundings are this far above black.
-LOCAL_CONTRAST, LOCAL_GAIN = 0.205, 2.6
+LIT_GAIN, LIT_LEVEL = 1.7, 0.13  # The gain is full where the surroundings are this far above black.
+LOCAL_CONTRAST, LOCAL_GAIN = 0.215, 2.8
 LAMP_COLOURS = ((1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.1, 0.05), (0.1, 1, 0.7))
 
 
@@ -62,7 +62,7 @@ def fog(scene: Scene, rng: Generator) -> Sample:
     veil = _darkest(target, 0.005)
     veil = min(0.5 * veil, 0.2)
     target = _with_local_contrast((target - veil) * (0.85 / (0.85 - veil)) * cast**0.5 * exposure**0.2) + lamps
-    return Sample(_sensor(image, rng, noise=5 if rng.random() < 0.1 else 1.5), target.clamp(0, 1), adverse=True)
+    return Sample(_sensor(image, rng, noise=3 if rng.random() < 0.1 else 1.5), target.clamp(0, 1), adverse=True)
 
 
 def dusk(scene: Scene, rng: Generator) -> Sample:
@@ -158,7 +158,7 @@ def _with_local_contrast(image: Tensor) -> Tensor:
     spread = np.sqrt(cv2.stackBlur((grey - around) ** 2, (25, 25)).clip(0))
     gain = np.clip(LOCAL_CONTRAST / (spread + 1e-3), 1, LOCAL_GAIN)
     chroma = image - torch.from_numpy(grey)
-    return image + torch.from_numpy((gain - 1) * (grey - around) + 0.4 * (0.42 - around)) + 0.4 * chroma
+    return image + torch.from_numpy((gain - 1) * (grey - around) + 0.47 * (0.44 - around)) + 0.4 * chroma
 
 
 def _falling(shape: Shape, rng: Generator) -> Tensor:

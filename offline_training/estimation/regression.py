@@ -30,6 +30,8 @@ from weather_i2i_ros.images.frame import Array
 
 WIDTHS = {"raindrops": 512, "dirt": 256, "fog": 192}
 BATCH = 8
+SPREADS = 0.06, 0.15, 0.35
+OPACITY_WEIGHT = 8.0
 TRAINING_SHARE = 0.88
 ROUNDS, MIN_ROUNDS, ROUND_FRAMES = 12, 3, 100
 QUANTILES = np.linspace(5, 95, 19)
@@ -54,6 +56,7 @@ class Regression(Method[Reader]):
         aspect = np.median([len(rgb) / rgb.shape[1] for rgb in clear.rgb]).clip(0.2, 2)
         width = min(WIDTHS[search.kind], max(128, clear.rgb[0].shape[1]))
         self._size = width, 8 * round(width * aspect / 8)
+        self._usual = np.array(Search(search.kind, {}).places(self._unknowns))
         torch.manual_seed(0)
         self.reader = Reader(len(self._unknowns))
 
@@ -66,7 +69,7 @@ class Regression(Method[Reader]):
         return self
 
     def batch(self, rng: Rng) -> Batch:
-        places, images, opacities = rng.random((BATCH, len(self._unknowns))), [], []
+        places, images, opacities = self._drawn(rng), [], []
         for row in places:
             values = self._search.values(self._unknowns, row.tolist())
             image, opacity = self._search.rendered(values, *self._scene(rng), int(rng.integers(1 << 62)))
@@ -75,6 +78,15 @@ class Regression(Method[Reader]):
         return Batch(
             _tensor(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(places).float()
         )
+
+    def _drawn(self, rng: Rng) -> Array:
+        """The first parameter is equally likely anywhere. The others are more likely near their usual values,
+        so that one that the frames say little about comes out usual, and does not drag the first with it.
+        """
+        anywhere = rng.random((BATCH, len(self._unknowns)))
+        near = self._usual + rng.choice(SPREADS, (BATCH, 1)) * rng.standard_normal(anywhere.shape)
+        near[:, 0] = -1
+        return np.where((near > 0) & (near < 1), near, anywhere)
 
     def _scene(self, rng: Rng) -> tuple[Array, Array | None]:
         """A clear frame and its depth, changed enough that a few dozen cannot be learnt by heart."""
@@ -100,7 +112,9 @@ class Regression(Method[Reader]):
         opacity = functional.binary_cross_entropy_with_logits(reading.opacity, batch.opacity)
         covered = batch.opacity / (batch.opacity.mean((2, 3), keepdim=True) + 0.01)
         local = ((reading.local_places - batch.places[..., None, None]).abs() * covered).mean()
-        return Losses({"places": (likelihood * spread.detach()).mean(), "opacity": opacity, "local": local})
+        return Losses(
+            {"places": (likelihood * spread.detach()).mean(), "opacity": OPACITY_WEIGHT * opacity, "local": local}
+        )
 
     def validate(self, generator: Reader) -> dict[str, float]:
         return {}

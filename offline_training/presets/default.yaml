@@ -16,4 +16,5 @@ simulation:
     - pairs/gardens_point/day_left/Image0??.jpg
     - pairs/gardens_point/day_left/Image1[01]?.jpg
   edge_weight: 3.0
+  steady_weight: 3.0
   conditions: {day: 0.22, fog: 0.4, dusk: 0.18, lit_night: 0.2}
