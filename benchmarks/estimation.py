@@ -1,6 +1,7 @@
 """How well `estimate` recovers parameters that were planted on other scenes."""
 
 import argparse
+import itertools
 import tempfile
 import time
 from pathlib import Path
@@ -28,6 +29,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("photographs", type=Path, help="a folder of clear frames of different scenes")
 parser.add_argument("--kinds", nargs="+", default=list(PLANTED))
 parser.add_argument("--frames", type=int, default=50, help="on each side")
+parser.add_argument("--severities", type=float, nargs="+", default=[3], help="they set the other parameters")
 parser.add_argument("--minutes", type=float, default=4.0)
 parser.add_argument("--adversarial", type=int, nargs="+", metavar="I", help="the paper's estimator, on these values")
 arguments = parser.parse_args()
@@ -55,8 +57,12 @@ for kind in arguments.kinds:
             reader = regression.Regression(search, Frames(clear, FRAME_WIDTH))
             reader.learn(regression.TRAINING_SHARE * arguments.minutes, torch.device("cpu"))
             learning = time.monotonic() - began
-        for index in arguments.adversarial or range(len(values)):
-            occluded = write(Path(name, str(index)), others, Occlusion(kind, seed=100 + index, **{key: values[index]}))
+        for severity, index in itertools.product(arguments.severities, arguments.adversarial or range(len(values))):
+            occluded = write(
+                Path(name, f"{severity}_{index}"),
+                others,
+                Occlusion(kind, severity, seed=100 + index, **{key: values[index]}),
+            )
             began = time.monotonic()
             if arguments.adversarial:
                 fit = estimate(clear, occluded, Path(name, "fit.yaml"), search, paper=True, minutes=arguments.minutes)
@@ -69,4 +75,5 @@ for kind in arguments.kinds:
                 f"{key} {values[index]}: off by {errors[-1]:.1f}% in {time.monotonic() - began:.0f} s; {found}",
                 flush=True,
             )
-    print(f"{kind}: {key} is off by {np.mean(errors):.1f}% on average", flush=True)
+    for severity, row in zip(arguments.severities, np.reshape(errors, (len(arguments.severities), -1)), strict=True):
+        print(f"{kind} at severity {severity:g}: {key} is off by {row.mean():.1f}% on average", flush=True)

@@ -15,7 +15,8 @@ from weather_i2i_ros.occlusions.fog import transmission
 
 FOG_GAIN = 3.5  # The most that a target restores; beyond it there is more noise than scene.
 NIGHT_LEVEL = 0.3
-LIT_GAIN, LIT_LEVEL = 1.7, 0.13  # The gain is full where the surroundings are this far above black.
+LIT_GAIN, LIT_LEVEL = 2.0, 0.13  # The gain is full where the surroundings are this far above black.
+LAMP_LEVELS = 0.42, 0.66  # From where a spot may be a lamp, to where it surely is.
 LOCAL_CONTRAST, LOCAL_GAIN = 0.215, 2.8
 LAMP_COLOURS = ((1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.1, 0.05), (0.1, 1, 0.7))
 
@@ -82,11 +83,17 @@ def dusk(scene: Scene, rng: Generator) -> Sample:
 
 
 def lit_night(scene: Scene, rng: Generator) -> Sample:
-    """Night with a gain wherever some light falls, and none in the dark, where there is only noise to amplify."""
+    """Night with a gain wherever some light falls. There is none in the dark, where only noise would grow, and
+    none around lamps, whose halos would swell and cost a detector its traffic lights.
+    """
     image = _night_frame(scene, rng)
-    black, around = _darkest(image, 0.05), torch.from_numpy(cv2.stackBlur(image.mean(0).numpy(), (39, 39)))
-    most = (NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, LIT_GAIN)
-    gain = (1 + (most - 1) * ((around - black) / LIT_LEVEL).clamp(0, 1)).expand(1, 3, -1, -1)
+    black, around = _darkest(image, 0.05), cv2.stackBlur(image.mean(0).numpy(), (39, 39))
+    brightest = cv2.dilate(image.amax(0).numpy(), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15)))
+    near_lamp = cv2.stackBlur(
+        ((brightest - LAMP_LEVELS[0]) / np.ptp(LAMP_LEVELS)).clip(0, 1).astype(np.float32), (11, 11)
+    )
+    share = torch.from_numpy(((around - black) / LIT_LEVEL).clip(0, 1) * (1 - near_lamp))
+    gain = (1 + ((NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, LIT_GAIN) - 1) * share).expand(1, 3, -1, -1)
     return Sample(image, apply_fields(image[None], gain, (1 - gain) * black, 0.8)[0], adverse=True)
 
 

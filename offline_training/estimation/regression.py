@@ -24,12 +24,12 @@ from offline_training.data.frames import Frames
 from offline_training.estimation.fit import Fit, Plot, Search
 from offline_training.estimation.reader import Reader
 from offline_training.loop import Trainer
-from offline_training.method import Losses, Method
+from offline_training.method import Losses, Method, on_device
 from offline_training.ranks import Ranks
 from weather_i2i_ros.images.frame import Array
 
 WIDTHS = {"raindrops": 512, "dirt": 256, "fog": 192}
-BATCH = 8
+BATCH, CHECKED_BATCHES = 8, 20
 SPREADS = 0.06, 0.15, 0.35
 OPACITY_WEIGHT = 8.0
 TRAINING_SHARE = 0.88
@@ -57,6 +57,7 @@ class Regression(Method[Reader]):
         width = min(WIDTHS[search.kind], max(128, clear.rgb[0].shape[1]))
         self._size = width, 8 * round(width * aspect / 8)
         self._usual = np.array(Search(search.kind, {}).places(self._unknowns))
+        self._gains: dict[str, float] = {}
         torch.manual_seed(0)
         self.reader = Reader(len(self._unknowns))
 
@@ -65,7 +66,7 @@ class Regression(Method[Reader]):
             "reader", minutes=minutes, learning_rate=4e-3, max_gradient=5, average_decay=0.98, validate_every=1 << 30
         )
         with tempfile.TemporaryDirectory() as folder:
-            self.reader = Trainer(config, self.reader, self, Ranks(0, 1, device), Path(folder)).run()[0]
+            self.reader, self._gains = Trainer(config, self.reader, self, Ranks(0, 1, device), Path(folder)).run()
         return self
 
     def batch(self, rng: Rng) -> Batch:
@@ -117,7 +118,11 @@ class Regression(Method[Reader]):
         )
 
     def validate(self, generator: Reader) -> dict[str, float]:
-        return {}
+        """For each parameter, how much of a change in it shows in the reading."""
+        batches = (on_device(self.batch(np.random.default_rng(seed)), generator) for seed in range(CHECKED_BATCHES))
+        true, read = torch.cat([torch.stack([b.places, generator.eval()(b.images).places]) for b in batches], 1).cpu()
+        gains = ((true - true.mean(0)) * read).mean(0) / true.var(0)
+        return {f"{unknown.label} gain": gain for unknown, gain in zip(self._unknowns, gains.tolist(), strict=True)}
 
     @torch.no_grad()
     def _read(self, frames: Iterable[Array]) -> tuple[Array, Array]:
@@ -151,6 +156,7 @@ class Regression(Method[Reader]):
                 break
         # The clear frames' scenes are a sample too.
         errors = np.sqrt((np.square(weights * (real - wanted))).sum(0) * (1 + len(real) / len(self._clear.rgb)))
+        errors = (errors / np.maximum(list(self._gains.values()), 0.02)).clip(max=SPREADS[-1])
         plots = []
         for index, unknown in enumerate(self._unknowns):
             sides = {"raw": real, "model": rendered}

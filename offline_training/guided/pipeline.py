@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 ENTANGLED, PARAMETERS, GUIDANCE, SOILING = "entangled", "parameters.yaml", "guidance.png", "soiling"
 SHARES = {"model": (0.4, 0.2, 0.4), "gan": (0.3, 0.0, 0.7), "none": (0.0, 0.0, 1.0)}
 """Of a time budget, by guide: the first stage, estimation, and the last stage."""
-SOILING_STEPS = 0.5  # Of the config's.
+SOILING_STEPS, SOILING_RATE = 0.5, 1.5e-3  # The steps are a share of the config's.
 MAX_GUIDANCE_FRAMES = 2000
 
 
@@ -90,7 +90,9 @@ class Stages:
     def _gan_guide(self) -> Guide:
         assert self._soiled
         folder, config = self._run / SOILING, self._budget(0)
-        config = dataclasses.replace(config, steps=max(1, int(config.steps * SOILING_STEPS)))
+        config = dataclasses.replace(
+            config, steps=max(1, int(config.steps * SOILING_STEPS)), learning_rate=SOILING_RATE
+        )
         torch.manual_seed(config.seed)
         soiling = Soiling()
         # Once the last stage has begun, its guide must not change under it.

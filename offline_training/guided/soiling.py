@@ -15,7 +15,8 @@ from offline_training.networks.discriminator import Discriminator
 from weather_i2i_ros.inference.fields_torch import resize
 
 LATENT, LATENT_CELL = 4, 16  # A grid of codes, so that blobs in different places are drawn apart.
-KL_WEIGHT = 0.02
+KL_WEIGHT, PAINT_WEIGHT = 0.02, 10.0
+SHARPNESS = 3.0  # A VAE hedges between outlines, where a real mask has one.
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -43,7 +44,7 @@ class Soiling(nn.Module):
     def masks(self, like: Tensor) -> Tensor:
         """New (N, 1, H, W) masks."""
         codes = torch.randn(len(like), LATENT, like.shape[2] // LATENT_CELL, like.shape[3] // LATENT_CELL)
-        return resize(torch.sigmoid(self.decoder(codes.to(like)).float()), like.shape[2:])
+        return resize(torch.sigmoid(SHARPNESS * self.decoder(codes.to(like)).float()), like.shape[2:])
 
     def soil(self, images: Tensor, masks: Tensor) -> Tensor:
         """The translator changes nothing outside the masks."""
@@ -86,6 +87,7 @@ class SoilingMethod(Method[Soiling]):
 
         fake = generator.soil(batch.others, batch.masks)
         terms = _vae_terms(generator, batch.masks) | {"gan": least_squares(scores(fake), 1)}
+        terms["paint"] = PAINT_WEIGHT * ((fake - batch.soiled).abs() * shown**4).mean()
         return Losses(terms, lambda: least_squares(scores(batch.soiled), 1) + least_squares(scores(fake.detach()), 0))
 
     def validate(self, generator: Soiling) -> dict[str, float]:

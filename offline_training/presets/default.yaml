@@ -1,6 +1,6 @@
 # The packaged model. `--data` is a folder that holds the sets below; docs/model.md credits them.
 name: default
-description: Thins fog and lifts dusk and night. Daylight passes through unchanged.
+description: Thins fog, lifts dusk, and brightens the lit parts of night. Daylight passes through unchanged.
 training_data:
   - {name: Self-Driving Car drive and highway stills, makers: Udacity, licence: MIT}
   - {name: Suburban driving frames, makers: drive.ai, licence: CC BY 4.0}
@@ -17,4 +17,4 @@ simulation:
     - pairs/gardens_point/day_left/Image1[01]?.jpg
   edge_weight: 3.0
   steady_weight: 3.0
-  conditions: {day: 0.22, fog: 0.4, dusk: 0.18, lit_night: 0.2}
+  conditions: {day: 0.2, fog: 0.34, dusk: 0.14, lit_night: 0.32}

@@ -8,7 +8,7 @@ reach: 0.8
 value_range:
 - 0.0
 - 1.0
-description: Thins fog and lifts dusk. Daylight and night pass through unchanged.
+description: Thins fog, lifts dusk, and brightens the lit parts of night. Daylight passes through unchanged.
 training_data:
 - name: Self-Driving Car drive and highway stills
   makers: Udacity
@@ -20,7 +20,9 @@ training_data:
   makers: Arren Glover, QUT
   licence: CC BY 4.0
 scores:
-  validation_pixels: 0.01849
-  validation_edges: 0.08116
-  validation_gate: 0.0014
-  validation_score: 0.10106
+  validation_pixels: 0.02049
+  validation_edges: 0.1003
+  validation_steady: 0.00693
+  validation_gate: 0.00024
+  validation_score: 0.12796
+styled: false
