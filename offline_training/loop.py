@@ -84,7 +84,7 @@ class Trainer(Generic[Network]):
         return self._best, progress.best
 
     def _draw(self, step: int) -> tuple[Any, int]:
-        """A batch and a seed for PyTorch. They follow from the step, so a resumed run sees what an unbroken one would."""
+        """A batch and a seed for PyTorch. They follow from the step, so a resumed run sees the same."""
         rng = np.random.default_rng([self._config.seed, self._ranks.rank, step])
         return self._method.batch(rng), int(rng.integers(1 << 62))
 

@@ -8,7 +8,8 @@ reach: 0.8
 value_range:
 - 0.0
 - 1.0
-description: Thins fog, lifts dusk, and brightens the lit parts of night. Daylight passes through unchanged.
+description: Thins fog, lifts dusk, and brightens the lit parts of night. Daylight
+  passes through unchanged.
 training_data:
 - name: Self-Driving Car drive and highway stills
   makers: Udacity
@@ -20,9 +21,9 @@ training_data:
   makers: Arren Glover, QUT
   licence: CC BY 4.0
 scores:
-  validation_pixels: 0.02049
-  validation_edges: 0.1003
-  validation_steady: 0.00693
-  validation_gate: 0.00024
-  validation_score: 0.12796
+  validation_pixels: 0.02031
+  validation_edges: 0.09226
+  validation_steady: 0.00725
+  validation_gate: 0.0006
+  validation_score: 0.12042
 styled: false
