@@ -6,6 +6,7 @@ import time
 import numpy as np
 import rclpy
 from common import foggy_frames, parser, print_machine
+from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from weather_i2i_ros.images import messages
@@ -25,7 +26,7 @@ frames = foggy_frames(arguments.frames, (720, 1280), 15)
 payloads = [bytes(messages.serialise(messages.image(messages.header(0), frame)))[STAMP.size :] for frame in frames]
 
 
-def measure(node: rclpy.node.Node, count: int) -> None:
+def measure(node: Node, count: int) -> None:
     names, latencies = [f"/of{count}/cam{number}" for number in range(count)], [[] for _ in range(count)]
 
     def receive(data: bytes, into: list[float]) -> None:

@@ -4,9 +4,8 @@ import copy
 import logging
 import math
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Generic
+from typing import Generic
 
 import numpy as np
 import torch
@@ -65,11 +64,9 @@ class Trainer(Generic[Network]):
             bar_format=layout,
             disable=None if leads else True,
         )
-        with bar, Journal(self._run, progress.step, leads) as journal, ThreadPoolExecutor(1) as loader:
-            upcoming = loader.submit(self._draw, progress.step)
+        with bar, Journal(self._run, progress.step, leads) as journal:
             while self._spent() < 1:
-                drawn, upcoming = upcoming.result(), loader.submit(self._draw, progress.step + 1)
-                figures = self._step(*drawn)
+                figures = self._step()
                 progress.step += 1
                 progress.seconds = self._ranks.leaders(time.monotonic() - started)
                 journal.figures("train", figures, progress.step)
@@ -83,18 +80,15 @@ class Trainer(Generic[Network]):
                 bar.update(min(self._spent(), 1) - bar.n)
         return self._best, progress.best
 
-    def _draw(self, step: int) -> tuple[Any, int]:
-        """A batch and a seed for PyTorch. They follow from the step, so a resumed run sees the same."""
-        rng = np.random.default_rng([self._config.seed, self._ranks.rank, step])
-        return self._method.batch(rng), int(rng.integers(1 << 62))
-
-    def _step(self, batch: Any, seed: int) -> dict[str, float]:
+    def _step(self) -> dict[str, float]:
         config, step, device = self._config, self._progress.step, self._ranks.device
         schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._spent()))
         for group, rate in zip(self._optimiser.param_groups, (1, self._method.critic_rate), strict=True):
             group["lr"] = config.learning_rate * schedule * rate
-        batch = on_device(batch, self._generator)
-        torch.manual_seed(seed)
+        # Seeded by the step, so that a resumed run sees what an unbroken one would.
+        rng = np.random.default_rng([config.seed, self._ranks.rank, step])
+        batch = on_device(self._method.batch(rng), self._generator)
+        torch.manual_seed(int(rng.integers(1 << 62)))
         precision = torch.autocast(
             device.type, torch.bfloat16, enabled=config.mixed_precision and _has_bfloat16(device)
         )
