@@ -28,13 +28,26 @@ from offline_training.method import Losses, Method, on_device
 from offline_training.ranks import Ranks
 from weather_i2i_ros.images.frame import Array
 
-WIDTHS = {"raindrops": 512, "dirt": 256, "fog": 192}
 BATCH, CHECKED_BATCHES = 8, 20
-SPREADS = 0.06, 0.15, 0.35
-OPACITY_WEIGHT = 8.0
+WORST_ERROR = 0.35  # Of a parameter's range.
 TRAINING_SHARE = 0.88
 ROUNDS, MIN_ROUNDS, ROUND_FRAMES = 12, 3, 100
 QUANTILES = np.linspace(5, 95, 19)
+
+
+class _Lesson(NamedTuple):
+    width: int
+    opacity_weight: float
+    spreads: tuple[float, ...]
+    """Of the other parameters about their usual values, in shares of their ranges."""
+
+
+# Drops are many and easy to find, and their blur needs fine detail. Faint dirt is hard to find at all.
+_LESSONS = {
+    "raindrops": _Lesson(512, 1.0, (0.15, 0.35, 1.0)),
+    "dirt": _Lesson(256, 8.0, (0.06, 0.15, 0.35)),
+    "fog": _Lesson(192, 8.0, (1.0,)),
+}
 
 
 def estimate(search: Search, clear: Frames, occluded: Frames, minutes: float, device: torch.device) -> Fit:
@@ -53,8 +66,9 @@ class Regression(Method[Reader]):
 
     def __init__(self, search: Search, clear: Frames) -> None:
         self._search, self._clear, self._unknowns = search, clear, search.unknowns(paper=False)
+        self._lesson = _LESSONS[search.kind]
         aspect = np.median([len(rgb) / rgb.shape[1] for rgb in clear.rgb]).clip(0.2, 2)
-        width = min(WIDTHS[search.kind], max(128, clear.rgb[0].shape[1]))
+        width = min(self._lesson.width, max(128, clear.rgb[0].shape[1]))
         self._size = width, 8 * round(width * aspect / 8)
         self._usual = np.array(Search(search.kind, {}).places(self._unknowns))
         self._gains: dict[str, float] = {}
@@ -85,7 +99,7 @@ class Regression(Method[Reader]):
         so that one that the frames say little about comes out usual, and does not drag the first with it.
         """
         anywhere = rng.random((BATCH, len(self._unknowns)))
-        near = self._usual + rng.choice(SPREADS, (BATCH, 1)) * rng.standard_normal(anywhere.shape)
+        near = self._usual + rng.choice(self._lesson.spreads, (BATCH, 1)) * rng.standard_normal(anywhere.shape)
         near[:, 0] = -1
         return np.where((near > 0) & (near < 1), near, anywhere)
 
@@ -97,12 +111,9 @@ class Regression(Method[Reader]):
         top, left = rng.integers(len(rgb) - tall + 1), rng.integers(rgb.shape[1] - wide + 1)
         part = np.s_[top : top + tall, left : left + wide]
         scene = cv2.resize(rgb[part], self._size, interpolation=cv2.INTER_LINEAR)
-        levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.15)) * np.exp(
-            rng.normal(0, 0.1) + rng.normal(0, 0.04, 3)
-        )
-        scene = cv2.LUT(
-            scene if step == 1 else cv2.flip(scene, 1), (255 * levels).clip(0, 255).round().astype(np.uint8)[:, None]
-        )
+        gamma, gains = np.exp(rng.normal(0, 0.15)), np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.04, 3))
+        levels = (255 * gains * np.linspace(0, 1, 256)[:, None, None] ** gamma).clip(0, 255).round().astype(np.uint8)
+        scene = cv2.LUT(scene if step == 1 else cv2.flip(scene, 1), levels)
         return scene, self._clear.maps[number][part][:, ::step].copy() if self._clear.maps else None
 
     def losses(self, generator: Reader, batch: Batch) -> Losses:
@@ -114,7 +125,11 @@ class Regression(Method[Reader]):
         covered = batch.opacity / (batch.opacity.mean((2, 3), keepdim=True) + 0.01)
         local = ((reading.local_places - batch.places[..., None, None]).abs() * covered).mean()
         return Losses(
-            {"places": (likelihood * spread.detach()).mean(), "opacity": OPACITY_WEIGHT * opacity, "local": local}
+            {
+                "places": (likelihood * spread.detach()).mean(),
+                "opacity": self._lesson.opacity_weight * opacity,
+                "local": local,
+            }
         )
 
     def validate(self, generator: Reader) -> dict[str, float]:
@@ -156,7 +171,7 @@ class Regression(Method[Reader]):
                 break
         # The clear frames' scenes are a sample too.
         errors = np.sqrt((np.square(weights * (real - wanted))).sum(0) * (1 + len(real) / len(self._clear.rgb)))
-        errors = (errors / np.maximum(list(self._gains.values()), 0.02)).clip(max=SPREADS[-1])
+        errors = (errors / np.maximum(list(self._gains.values()), 0.02)).clip(max=WORST_ERROR)
         plots = []
         for index, unknown in enumerate(self._unknowns):
             sides = {"raw": real, "model": rendered}
