@@ -38,10 +38,11 @@ def export_model(generator: Generator, config: Config, scores: dict[str, float],
         scores={f"validation_{name}": round(value, 5) for name, value in scores.items()}, styled=generator.styled,
     )  # fmt: skip
     # A rendered frame, so that a model folder gives away none of its training pictures.
-    fog = Drive(PROBE_SHAPE).frame(0, fog=1.0)
+    # It is of the sort that the model is meant for: instance norm would magnify the rounding of a faint one.
+    given = Drive(PROBE_SHAPE).frame(0, fog=0.0 if card.styled else 1.0)
     state = np.zeros((1, card.state_size), np.float32)
-    inputs = tuple(map(torch.from_numpy, backend.frame_path_inputs(fog, state, 0.0, 1.0)))
-    expected = Frame(FramePath(generator, card)(*inputs)[0][0].numpy(), fog.bgr)
+    inputs = tuple(map(torch.from_numpy, backend.frame_path_inputs(given, state, 0.0, 1.0)))
+    expected = Frame(FramePath(generator, card)(*inputs)[0][0].numpy(), given.bgr)
     sides = dict.fromkeys((1, 2), torch.export.Dim.DYNAMIC)
 
     with staged(folder) as draft:
@@ -58,7 +59,7 @@ def export_model(generator: Generator, config: Config, scores: dict[str, float],
             dynamic_shapes=(sides, None, None),
         )  # fmt: skip
         (draft / model.CARD).write_text(yaml.safe_dump(asdict(card), sort_keys=False))
-        (draft / model.PROBE).write_bytes(encode_image(fog, ".png"))
+        (draft / model.PROBE).write_bytes(encode_image(given, ".png"))
         (draft / model.EXPECTED).write_bytes(encode_image(expected, ".png"))
         exported = model.load_model(draft)
         for served in (onnx_cpu(exported), TorchCuda(exported, PROBE_SHAPE, device="cpu")):
