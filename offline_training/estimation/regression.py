@@ -29,7 +29,8 @@ from offline_training.ranks import Ranks
 from weather_i2i_ros.images.frame import Array
 
 BATCH, CHECKED_BATCHES = 8, 20
-WORST_ERROR = 0.35  # Of a parameter's range.
+# In shares of a parameter's range. Real frames that no rendering matches would draw a correction on for ever.
+MAX_CORRECTION, WORST_ERROR = 0.2, 0.35
 TRAINING_SHARE = 0.88
 ROUNDS, MIN_ROUNDS, ROUND_FRAMES = 12, 3, 100
 QUANTILES = np.linspace(5, 95, 19)
@@ -166,7 +167,8 @@ class Regression(Method[Reader]):
         for number in range(ROUNDS):
             rendered, shares = self._read_rendered(places, number * ROUND_FRAMES)
             # Each round draws new occlusions, and shrinking steps average their luck away.
-            places = (places + (wanted - (rendered * shares).sum(0)) * min(1, 3 / (number + 1))).clip(0, 1)
+            places = places + (wanted - (rendered * shares).sum(0)) * min(1, 3 / (number + 1))
+            places = places.clip(wanted - MAX_CORRECTION, wanted + MAX_CORRECTION).clip(0, 1)
             if number + 1 >= MIN_ROUNDS and time.monotonic() > deadline:
                 break
         # The clear frames' scenes are a sample too.

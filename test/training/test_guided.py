@@ -69,6 +69,17 @@ def test_finished_stages_are_not_done_again(guided_run, tmp_path, monkeypatch):
     assert (tmp_path / "parameters.yaml").read_text() == (guided_run / "parameters.yaml").read_text()
 
 
+@pytest.mark.parametrize(("preset", "estimated"), [("raindrops-small", True), ("composite-small", False)])
+def test_the_papers_estimator_as_a_stage(domains, tmp_path, monkeypatch, preset, estimated):
+    monkeypatch.setattr("offline_training.run.export_model", lambda *_: None)
+    monkeypatch.setattr(pipeline, "export_model", lambda *_: None)
+    monkeypatch.setattr(pipeline.adversarial, "SAMPLES", 1)
+    config = load_config(preset, [*TINY, "steps=2", "guided.estimator=adversarial"])
+    train(config, domains, tmp_path)
+    found = yaml.safe_load((tmp_path / "parameters.yaml").read_text())
+    assert (Occlusion(**found).occluder != Occlusion(config.guided.kind).occluder) == estimated
+
+
 @pytest.mark.parametrize("generator", ["seed=0", MUNIT])
 def test_what_the_guide_hides_teaches_the_generator_nothing(domains, generator):
     config = load_config("dirt-small", [*TINY, generator])
