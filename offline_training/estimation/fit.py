@@ -76,6 +76,9 @@ class Search:
         self.kind, self._only = kind, only
         occluder = Occlusion.from_values(kind, DEFAULT_SEVERITY, 0, dict(start)).occluder
         self.start: dict[str, Any] = dataclasses.asdict(occluder)
+        for name in ("font", "picture"):  # A parameter file's paths count from its own folder.
+            if self.start.get(name):
+                self.start[name] = str(Path(self.start[name]).expanduser().resolve())
 
     def unknowns(self, paper: bool) -> list[Unknown]:
         known = (_PAPERS if paper else _OURS).get(self.kind, [])

@@ -55,7 +55,9 @@ def test_a_video_keeps_its_size_times_and_colours(tmp_path, translator, fog, nam
     assert (len(shots), result.skipped.count) == (5, 0)
     if name != "v.avi":  # AVI stores no times.
         assert [shot.stamp for shot in shots] == pytest.approx(stamps)
-    assert difference(shots[-1].frame.to_rgb(), translator(frame)).mean() < 4
+    stored = list(Video(tmp_path / name).shots())[-1].frame.to_rgb()
+    assert difference(stored, frame).mean() < 4
+    assert difference(shots[-1].frame.to_rgb(), translator(stored)).mean() < 4
 
 
 def test_nothing_is_replaced_unasked_and_the_source_never(tmp_path, fog, capsys):

@@ -25,10 +25,15 @@ def test_real_fog_comes_out_clearer(translator, data):
     assert np.median([contrast(translator(frame)) / contrast(frame) for frame in frames]) > 1.3
 
 
-@pytest.mark.parametrize("folder", ["bdd/day_train", "bdd/night_train"])
-def test_real_daylight_and_night_are_left_alone(translator, data, folder):
-    frames = [load(path) for path in sorted((data / folder).glob("*.jpg"))[::4]]
+def test_real_daylight_is_left_alone(translator, data):
+    frames = [load(path) for path in sorted((data / "bdd/day_train").glob("*.jpg"))[::4]]
     assert np.mean([np.array_equal(translator(frame), frame) for frame in frames]) > 0.9
+
+
+def test_real_night_is_lifted_with_its_blacks_kept(translator, data):
+    pairs = [(raw := load(path), translator(raw)) for path in sorted((data / "bdd/night_train").glob("*.jpg"))[::12]]
+    assert 1.15 < np.median([lifted.mean() / raw.mean() for raw, lifted in pairs]) < 1.6
+    assert np.median([np.percentile(lifted, 5) - np.percentile(raw, 5) for raw, lifted in pairs]) <= 2
 
 
 @given(st.integers(1, 400), st.integers(1, 1300))

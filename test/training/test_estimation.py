@@ -101,6 +101,11 @@ def test_mistakes_are_named(frames, tmp_path, capsys, words, cause):
     assert cause in capsys.readouterr().err
 
 
+def test_a_picture_is_found_from_wherever_the_parameters_are_saved(frames, monkeypatch):
+    monkeypatch.chdir(frames)
+    assert Search("composite", {"picture": "fog/0.png"}).start["picture"] == str(frames.resolve() / "fog/0.png")
+
+
 def test_a_file_is_not_replaced_and_few_frames_are_refused(frames, tmp_path, capsys):
     (tmp_path / "mine.yaml").write_text("mine")
     assert estimate(frames, tmp_path / "mine.yaml", "--kind", "fog") == 1
