@@ -68,12 +68,17 @@ class Frames:
 
     def tensors(self, numbers: Sequence[int]) -> tuple[Tensor, Tensor]:
         """(N, 3, H, W) from 0 to 1, and (N, 1, H, W) maps, which are empty if there are none."""
-        images = torch.from_numpy(np.stack([self.rgb[n] for n in numbers])).permute(0, 3, 1, 2) / 255
+        images = stacked([self.rgb[n] for n in numbers])
         return images, torch.from_numpy(np.stack([self.maps[n] for n in numbers]))[:, None] if self.maps else images[:0]
 
     def draw(self, count: int, rng: Generator, mirrored: bool = True) -> tuple[Tensor, Tensor]:
         images, maps = self.tensors(rng.integers(len(self.train), size=count).tolist())
         return (images.flip(3), maps.flip(3)) if mirrored and rng.random() < 0.5 else (images, maps)
+
+
+def stacked(frames: Sequence[Array]) -> Tensor:
+    """H×W×3 uint8 frames as (N, 3, H, W) from 0 to 1."""
+    return torch.from_numpy(np.stack(frames)).permute(0, 3, 1, 2) / 255
 
 
 def _mask(values: Array) -> Array:

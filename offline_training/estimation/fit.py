@@ -15,6 +15,7 @@ from weather_i2i_ros.evaluation.page import data_url, jpeg, render
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
+from weather_i2i_ros.occlusions.raindrops import Raindrops
 from weather_i2i_ros.recordings.shots import evenly
 from weather_i2i_ros.settings import require_one_of
 
@@ -61,8 +62,8 @@ _PAPERS = {  # Table 1.
     "raindrops": [
         _SIGMA,
         _SHAPE,
-        *(Unknown("sizes", size / 2, size * 2, item) for item, size in enumerate((3.4, 5.2, 7.5, 11.5))),
-        *(Unknown("frequencies", count / 8, count * 3, item) for item, count in enumerate((44, 30, 13, 3.5))),
+        *(Unknown("sizes", size / 2, size * 2, item) for item, size in enumerate(Raindrops().sizes)),
+        *(Unknown("frequencies", count / 8, count * 3, item) for item, count in enumerate(Raindrops().frequencies)),
     ],
     "dirt": [_ALPHA, _SIGMA],
     "fog": [_BETA],

@@ -20,7 +20,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from offline_training.config import Config
-from offline_training.data.frames import Frames
+from offline_training.data.frames import Frames, stacked
 from offline_training.estimation.fit import Fit, Plot, Search
 from offline_training.estimation.reader import Reader
 from offline_training.loop import Trainer
@@ -92,7 +92,7 @@ class Regression(Method[Reader]):
             images.append(image)
             opacities.append(cv2.resize(opacity, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA))
         return Batch(
-            _tensor(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(places).float()
+            stacked(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(places).float()
         )
 
     def _drawn(self, rng: Rng) -> Array:
@@ -146,7 +146,7 @@ class Regression(Method[Reader]):
         device, rows = next(self.reader.eval().parameters()).device, []
         for rgb in frames:
             size = self._size[0], max(16, round(self._size[0] * len(rgb) / rgb.shape[1]))
-            reading = self.reader(_tensor([cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)]).to(device))
+            reading = self.reader(stacked([cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)]).to(device))
             rows.append(torch.cat(reading[:2]).cpu().numpy())
         places, log_spreads = np.stack(rows, 1).astype(float)
         weights = np.exp(-2 * log_spreads)
@@ -187,7 +187,3 @@ class Regression(Method[Reader]):
             plots,
             "Black is the real frames and blue the rendered ones. In a good fit the two lie on each other.",
         )
-
-
-def _tensor(images: list[Array]) -> Tensor:
-    return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255

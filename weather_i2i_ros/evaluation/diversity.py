@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from weather_i2i_ros.evaluation.measures.fidelity import lpips_network
-from weather_i2i_ros.evaluation.measures.realism import INCEPTION
-from weather_i2i_ros.evaluation.models.pretrained import as_batch, best_device, frozen, unit_batch
+from weather_i2i_ros.evaluation.measures.realism import INCEPTION, inception_input
+from weather_i2i_ros.evaluation.models.pretrained import best_device, frozen, unit_batch
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.translator import Translator
@@ -23,7 +23,6 @@ from weather_i2i_ros.occlusions.parameters import read_values
 from weather_i2i_ros.recordings.shots import evenly, reopened
 from weather_i2i_ros.settings import require
 
-SIDE = 299
 LPIPS_SIZE, LPIPS_PAIRS = (256, 160), 19  # Pairs of styles for each frame.
 MIN_FRAMES, MAX_FRAMES = 5, 250  # Of each domain, for the classifier.
 STEPS, BATCH = 60, 16
@@ -66,7 +65,7 @@ class DomainClassifier:
         self.accuracy = torch.cat(right).float().mean().item()
 
     def _features(self, rgb: Array) -> Tensor:
-        features: Tensor = self._trunk(as_batch(cv2.resize(rgb, (SIDE, SIDE), interpolation=cv2.INTER_AREA)))
+        features: Tensor = self._trunk(inception_input(rgb))
         return features
 
     def __call__(self, rgb: Array) -> Array:

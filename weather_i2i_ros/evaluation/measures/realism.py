@@ -16,14 +16,17 @@ from weather_i2i_ros.images.frame import Array
 INCEPTION = "inception_v3.tv_in1k"
 
 
+def inception_input(rgb: Array) -> torch.Tensor:
+    return as_batch(cv2.resize(rgb, (299, 299), interpolation=cv2.INTER_AREA))
+
+
 def inception() -> Callable[[Array], Array]:
     """An RGB frame's 2,048 pooled features."""
     network = frozen(INCEPTION, num_classes=0)
 
     def features(rgb: Array) -> Array:
         with torch.inference_mode():
-            batch = as_batch(cv2.resize(rgb, (299, 299), interpolation=cv2.INTER_AREA))
-            return np.asarray(network(batch)[0].cpu(), np.float64)
+            return np.asarray(network(inception_input(rgb))[0].cpu(), np.float64)
 
     return features
 
