@@ -9,8 +9,8 @@ import torch
 from PIL import Image
 from torch import nn
 
-from weather_i2i_ros.evaluation.models.pretrained import as_batch, best_device, frozen
 from weather_i2i_ros.inference.fields_torch import resize
+from weather_i2i_ros.perception.pretrained import as_batch, best_device, frozen
 from weather_i2i_ros.recordings.stills import Stills
 
 GRID = 45, 60

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from offline_training.config import load_config
-from offline_training.data.pairs_table import PAIRS, Pair, read_pairs, write_pairs
-from offline_training.data.scenes import load_photograph, make_scene
-from offline_training.data.weather import dusk
-from offline_training.method import as_rgb
+from offline_training.engine.method import as_rgb
+from offline_training.methods.simulation.scenes import load_photograph, make_scene
+from offline_training.methods.simulation.weather import dusk
+from offline_training.pairing.table import PAIRS, Pair, read_pairs, write_pairs
 from offline_training.run import train
 from weather_i2i_ros import Translator
 from weather_i2i_ros.evaluation.measures.localisation import count_matches, descriptors

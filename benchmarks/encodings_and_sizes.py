@@ -5,11 +5,11 @@ import numpy as np
 from common import foggy_frames, median_ms, parser, print_machine
 
 from weather_i2i_ros import Translator
-from weather_i2i_ros.camera.pipeline import Pipeline
-from weather_i2i_ros.camera.setup import Setup
-from weather_i2i_ros.camera.topics import SUNNY_TYPES, CameraTopics
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.processing.pipeline import Pipeline
+from weather_i2i_ros.processing.setup import Setup
+from weather_i2i_ros.recordings.topics import SUNNY_TYPES, CameraTopics
 
 SHAPES = (240, 320), (376, 1242), (1080, 1920), (2160, 3840)
 

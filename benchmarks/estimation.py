@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from offline_training.data.frames import Frames
+from offline_training.engine.frames import Frames
 from offline_training.estimation import regression
 from offline_training.estimation.fit import FRAME_WIDTH, Search
 from offline_training.estimation.run import estimate

@@ -14,9 +14,8 @@ from offline_training.config import load_config
 from offline_training.run import train
 from weather_i2i_ros import Occlusion, Translator
 from weather_i2i_ros.evaluation.measures.realism import inception, kid
-from weather_i2i_ros.evaluation.sample import at_width
 from weather_i2i_ros.images.compressed import encode_grey, encode_image
-from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.frame import Frame, at_width
 from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.recordings.stills import Stills
 

@@ -10,13 +10,13 @@ import numpy as np
 from camvid_segmenter import VOID, day_segmenter
 
 from weather_i2i_ros import Translator
-from weather_i2i_ros.evaluation.models.hugging_face import detector
-from weather_i2i_ros.evaluation.models.load import DEFAULT_DETECTOR
 from weather_i2i_ros.evaluation.options import Options
-from weather_i2i_ros.evaluation.page import figure, write_report
 from weather_i2i_ros.evaluation.run import METHODS, evaluate
 from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.perception.hugging_face import detector
+from weather_i2i_ros.perception.load import DEFAULT_DETECTOR
 from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.reporting.page import figure, write_report
 
 SETS = "camvid/dusk_test", "camvid/day_test", "bdd/night_test", "bdd/day_test", "dawn/fog", "dawn/rain", "dawn/snow"
 SHOWN = "segmentation", "detection", "detection_person", "traffic_lights", "lamps", "daylight"

@@ -13,10 +13,10 @@ import transformers
 from torchmetrics.functional.classification import binary_average_precision
 
 from weather_i2i_ros import Translator
-from weather_i2i_ros.evaluation.boxes import NO_BOXES, VEHICLE, mover_mask
-from weather_i2i_ros.evaluation.labels import CocoLabels
-from weather_i2i_ros.evaluation.models.hugging_face import load_pretrained
-from weather_i2i_ros.evaluation.models.pretrained import as_batch
+from weather_i2i_ros.perception.boxes import NO_BOXES, VEHICLE, mover_mask
+from weather_i2i_ros.perception.hugging_face import load_pretrained
+from weather_i2i_ros.perception.labels import CocoLabels
+from weather_i2i_ros.perception.pretrained import as_batch
 from weather_i2i_ros.recordings.shots import evenly
 from weather_i2i_ros.recordings.stills import Stills
 

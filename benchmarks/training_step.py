@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from offline_training import loop
-from offline_training.capit import method
 from offline_training.config import load_config
+from offline_training.engine import loop
+from offline_training.methods.capit import method
 from offline_training.run import train
 from weather_i2i_ros.memory import keep_freed_frames
 

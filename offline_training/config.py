@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from offline_training.data.weather import CONDITIONS
+from offline_training.methods.simulation.weather import CONDITIONS
 from offline_training.networks.field_generator import SIZE_STEP
 from weather_i2i_ros.inference.model import Credit
 from weather_i2i_ros.occlusions import require_kind

@@ -8,18 +8,18 @@ from typing import Any
 import torch
 import yaml
 
-from offline_training import checkpoint
-from offline_training.adapt import Adaptation
-from offline_training.capit.method import CapitMethod
 from offline_training.config import Config, load_config
-from offline_training.export import export_model
-from offline_training.guided.pipeline import Stages
-from offline_training.journal import Journal
-from offline_training.loop import Trainer
-from offline_training.method import Method
+from offline_training.engine import checkpoint
+from offline_training.engine.export import export_model
+from offline_training.engine.journal import Journal
+from offline_training.engine.loop import Trainer
+from offline_training.engine.method import Method
+from offline_training.engine.ranks import joined
+from offline_training.methods.adapt.method import Adaptation
+from offline_training.methods.capit.method import CapitMethod
+from offline_training.methods.guided.pipeline import Stages
+from offline_training.methods.simulation.method import SimulatedWeather
 from offline_training.networks.build import build_generator
-from offline_training.ranks import joined
-from offline_training.simulated import SimulatedWeather
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import TrainingError
 

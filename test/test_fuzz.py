@@ -12,17 +12,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from offline_training.config import PRESETS, load_config
-from offline_training.data.pairs_table import read_pairs
+from offline_training.pairing.table import read_pairs
 from weather_i2i_ros import Occlusion, WeatherError
-from weather_i2i_ros.camera.info import lens_of
 from weather_i2i_ros.demo.drive import Drive
-from weather_i2i_ros.evaluation.labels import CocoLabels
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.camera_info import lens_of
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.inference.model import DEFAULT_MODEL, load_model
 from weather_i2i_ros.occlusions import kind_in
 from weather_i2i_ros.occlusions.parameters import read_values
+from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.recordings.bags.camera import BagCamera
 from weather_i2i_ros.recordings.describe import describe_bag
 from weather_i2i_ros.recordings.pose_table import read_places

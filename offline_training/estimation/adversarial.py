@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from offline_training.capit.losses import least_squares
-from offline_training.data.frames import Frames
+from offline_training.engine.frames import Frames
 from offline_training.estimation.fit import DIFFERENTIABLE, Fit, Plot, Search
+from offline_training.methods.capit.losses import least_squares
 from offline_training.networks.discriminator import Discriminator
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 

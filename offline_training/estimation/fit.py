@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from offline_training.data.frames import Frames
+from offline_training.engine.frames import Frames
 from weather_i2i_ros.atomic import staged
-from weather_i2i_ros.evaluation.page import data_url, jpeg, render
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.occlusions.raindrops import Raindrops
 from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.reporting.page import data_url, jpeg, render
 from weather_i2i_ros.settings import require_one_of
 
 logger = logging.getLogger(__name__)

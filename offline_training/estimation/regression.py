@@ -20,12 +20,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from offline_training.config import Config
-from offline_training.data.frames import Frames, stacked
+from offline_training.engine.frames import Frames, stacked
+from offline_training.engine.loop import Trainer
+from offline_training.engine.method import Losses, Method, on_device
+from offline_training.engine.ranks import Ranks
 from offline_training.estimation.fit import Fit, Plot, Search
 from offline_training.estimation.reader import Reader
-from offline_training.loop import Trainer
-from offline_training.method import Losses, Method, on_device
-from offline_training.ranks import Ranks
 from weather_i2i_ros.images.frame import Array
 
 BATCH, CHECKED_BATCHES = 8, 20

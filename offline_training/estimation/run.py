@@ -6,13 +6,13 @@ from pathlib import Path
 import torch
 
 from offline_training.config import load_config
-from offline_training.data.frames import Frames
+from offline_training.engine.frames import Frames
+from offline_training.engine.ranks import Ranks
 from offline_training.estimation import adversarial, regression
 from offline_training.estimation.fit import MAX_FRAMES, Fit, Search, read_frames, write_fit
-from offline_training.guided.domains import Domains
-from offline_training.guided.pipeline import frozen_critic, train_styled
-from offline_training.ranks import Ranks
-from weather_i2i_ros.evaluation.models.pretrained import best_device
+from offline_training.methods.guided.domains import Domains
+from offline_training.methods.guided.pipeline import frozen_critic, train_styled
+from weather_i2i_ros.perception.pretrained import best_device
 
 BASELINE_SHARE = 0.65  # Of the time, for the discriminator that the paper's estimator needs.
 

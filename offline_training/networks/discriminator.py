@@ -41,7 +41,7 @@ class ProjectedDiscriminator(Discriminator):
     """
 
     def __init__(self, images: int, channels: int, backbone: str) -> None:
-        from weather_i2i_ros.evaluation.models.pretrained import frozen, normalised
+        from weather_i2i_ros.perception.pretrained import frozen, normalised
 
         super().__init__(images, channels, 0)
         network = frozen(backbone, features_only=True, out_indices=(1, 2, 3))

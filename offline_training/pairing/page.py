@@ -6,13 +6,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from offline_training.data.pairs_table import Pair
 from offline_training.pairing.registration import warped
-from weather_i2i_ros.evaluation.page import data_url, jpeg, render
+from offline_training.pairing.table import Pair
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.recordings.route import Route
 from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.reporting.page import data_url, jpeg, render
 
 PAGE = "pairs.html"
 SHOWN = 6

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from offline_training.data.pairs_table import PAIRS, Pair, write_pairs
 from offline_training.pairing import page, splits
 from offline_training.pairing.bias import find_bias
 from offline_training.pairing.layouts import Acdc, open_drive
 from offline_training.pairing.registration import register
+from offline_training.pairing.table import PAIRS, Pair, write_pairs
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.compressed import encode_image, read_image

@@ -11,10 +11,10 @@ from scipy import linalg, stats
 from torchmetrics.image.kid import poly_mmd
 
 from weather_i2i_ros.evaluation import verdicts
-from weather_i2i_ros.evaluation.boxes import Boxes
 from weather_i2i_ros.evaluation.measures import localisation, realism
 from weather_i2i_ros.evaluation.measures.detection import SIZES, Curve
 from weather_i2i_ros.evaluation.task import Ratio
+from weather_i2i_ros.perception.boxes import Boxes
 
 
 def random_frames(rng, count=8):

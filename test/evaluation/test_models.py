@@ -5,7 +5,7 @@ import pytest
 import transformers
 
 from weather_i2i_ros.errors import ModelError
-from weather_i2i_ros.evaluation.models.load import load_depth_model, load_detector, load_segmenter
+from weather_i2i_ros.perception.load import load_depth_model, load_detector, load_segmenter
 
 FRAME = np.zeros((40, 80, 3), np.uint8)
 FRAME[:, 40:, 1] = 255

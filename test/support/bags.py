@@ -8,8 +8,8 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from weather_i2i_ros.camera.info import matching_info
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.camera_info import matching_info
 from weather_i2i_ros.images.frame import Frame
 
 START_NS = 1_700_000_000 * 10**9

@@ -4,12 +4,12 @@ import torch
 import transformers
 
 from offline_training.config import load_config
+from offline_training.methods.adapt.teachers import load_teacher
 from offline_training.run import train
-from offline_training.teachers import load_teacher
 from weather_i2i_ros.errors import WeatherError
-from weather_i2i_ros.evaluation.labels import CocoLabels
-from weather_i2i_ros.evaluation.models.pretrained import normalised, unit_batch
-from weather_i2i_ros.evaluation.sample import at_width
+from weather_i2i_ros.images.frame import at_width
+from weather_i2i_ros.perception.labels import CocoLabels
+from weather_i2i_ros.perception.pretrained import normalised, unit_batch
 
 from support.pictures import load, save
 

@@ -10,9 +10,9 @@ import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from offline_training.capit.method import CapitMethod
 from offline_training.config import load_config
-from offline_training.data import masks
+from offline_training.methods.capit import masks
+from offline_training.methods.capit.method import CapitMethod
 from offline_training.networks.build import build_generator
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
@@ -161,7 +161,7 @@ def test_a_killed_run_resumes_to_the_same_weights(pairs, tmp_path):
 
 RANK = """
 import os, sys, torch
-from offline_training import loop
+from offline_training.engine import loop
 from weather_i2i_ros.cli.main import main
 run = loop.Trainer.run
 def keeping(self):

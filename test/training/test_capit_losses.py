@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.profiler import profile
 
-from offline_training.capit.losses import PatchNce, least_squares, tolerant_l1
+from offline_training.methods.capit.losses import PatchNce, least_squares, tolerant_l1
 
 shares = st.sampled_from([0.0, 0.3, 0.9, 1.0])
 

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline_training.data.frames import Frames
+from offline_training.engine.frames import Frames
 from offline_training.estimation import adversarial
 from offline_training.estimation.fit import Search
 from weather_i2i_ros import Occlusion

@@ -8,10 +8,10 @@ import yaml
 from torch import nn
 
 from offline_training.config import PRESETS, load_config
-from offline_training.guided import pipeline
-from offline_training.guided.domains import Domains
-from offline_training.guided.guidance import guidance_map, where_allowed
-from offline_training.guided.method import GuidedMethod
+from offline_training.methods.guided import pipeline
+from offline_training.methods.guided.domains import Domains
+from offline_training.methods.guided.guidance import guidance_map, where_allowed
+from offline_training.methods.guided.method import GuidedMethod
 from offline_training.networks.build import build_generator
 from offline_training.networks.discriminator import Discriminator
 from offline_training.run import train

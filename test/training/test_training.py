@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from offline_training.config import load_config
+from offline_training.methods.simulation.method import SimulatedWeather
 from offline_training.run import train
-from offline_training.simulated import SimulatedWeather
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.errors import SettingError, TrainingError

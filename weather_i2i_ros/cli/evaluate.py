@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _many(arguments: argparse.Namespace) -> dict[str, Any]:
-    from weather_i2i_ros.evaluation.page import write_report
     from weather_i2i_ros.fleet.merge import merge
+    from weather_i2i_ros.reporting.page import write_report
 
     recordings = fleet.run("evaluate", arguments)
     done = (name for name, outcome in recordings.items() if outcome["state"] != "failed")
@@ -74,9 +74,9 @@ def _one(arguments: argparse.Namespace, source: Path) -> dict[str, Any]:
 
     from weather_i2i_ros.cli.summary import print_skipped
     from weather_i2i_ros.evaluation.options import Options
-    from weather_i2i_ros.evaluation.page import write_report
     from weather_i2i_ros.evaluation.run import evaluate
     from weather_i2i_ros.recordings.paths import check_output, open_recording
+    from weather_i2i_ros.reporting.page import write_report
 
     check_output(source, arguments.out / "report.html", arguments.overwrite, folder=False)
     check_output(source, arguments.out / "report.json", arguments.overwrite, folder=False)
@@ -96,7 +96,7 @@ def _one(arguments: argparse.Namespace, source: Path) -> dict[str, Any]:
 
 def _print_verdicts(report: dict[str, Any]) -> None:
     from weather_i2i_ros.cli.summary import plain
-    from weather_i2i_ros.evaluation.page import figure
+    from weather_i2i_ros.reporting.page import figure
 
     methods = "model", "gamma", "clahe"
     print(f"{'':38}{'raw':>7}" + "".join(f"{method:>8}{'':14}" for method in methods).rstrip())

@@ -40,11 +40,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
-    from weather_i2i_ros.camera.setup import Setup
-    from weather_i2i_ros.camera.topics import occlusion_types
     from weather_i2i_ros.inference.translator import Translator
-    from weather_i2i_ros.recordings.bags.rewrite import rewrite_bag
+    from weather_i2i_ros.processing.bag import rewrite_bag
+    from weather_i2i_ros.processing.setup import Setup
     from weather_i2i_ros.recordings.paths import check_bag_output
+    from weather_i2i_ros.recordings.topics import occlusion_types
     from weather_i2i_ros.settings import require
 
     require(not arguments.masks, f"a bag gets its masks as the topic {occlusion.kind}/mask; leave out --masks")
@@ -56,7 +56,7 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
 
 
 def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
-    from weather_i2i_ros.recordings.occlude import occlude_pictures
+    from weather_i2i_ros.processing.occlude import occlude_pictures
     from weather_i2i_ros.recordings.paths import check_output, open_pictures
 
     source, out, masks = arguments.source, arguments.out, arguments.masks

@@ -25,11 +25,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _one(arguments: argparse.Namespace) -> None:
-    from weather_i2i_ros.camera.setup import Setup
     from weather_i2i_ros.cli.summary import print_written
+    from weather_i2i_ros.processing.bag import rewrite_bag
+    from weather_i2i_ros.processing.pictures import rewrite
+    from weather_i2i_ros.processing.setup import Setup
     from weather_i2i_ros.recordings import paths
-    from weather_i2i_ros.recordings.bags.rewrite import rewrite_bag
-    from weather_i2i_ros.recordings.rewrite import rewrite
 
     source, out = arguments.sources[0], arguments.out
     if paths.is_bag(source):

@@ -23,8 +23,7 @@ from weather_i2i_ros.images.raw import BitDepth, decode_raw
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.node.player import NODE_COMMAND, Playback, Player, loopback_ros, running
 from weather_i2i_ros.occlusions import KINDS
-from weather_i2i_ros.recordings.rewrite import require_frames
-from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.shots import Recording, require_frames
 from weather_i2i_ros.recordings.video import write_video
 from weather_i2i_ros.threads import ordered_map
 

@@ -6,13 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import ByClass
-from weather_i2i_ros.evaluation.measures.detection import SURE
-from weather_i2i_ros.evaluation.page import data_url, jpeg
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Task
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.perception.boxes import SURE, ByClass
+from weather_i2i_ros.reporting.page import data_url, jpeg
 
 SHOWN = 4
 _RANKED_BY = "detection", "segmentation", "depth", "psnr", "localisation", "objects_lost", "lamps"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from weather_i2i_ros.evaluation.models.load import DEFAULT_DETECTOR, Source
+from weather_i2i_ros.perception.load import DEFAULT_DETECTOR, Source
 
 
 @dataclass(frozen=True)

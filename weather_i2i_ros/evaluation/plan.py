@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import MOVERS, TRAFFIC_LIGHT, ByClass
-from weather_i2i_ros.evaluation.labels import CocoLabels
 from weather_i2i_ros.evaluation.measures import dense
-from weather_i2i_ros.evaluation.measures.detection import SURE, Detection
+from weather_i2i_ros.evaluation.measures.detection import Detection
 from weather_i2i_ros.evaluation.measures.objects import Objects
-from weather_i2i_ros.evaluation.models import load
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.reference import Reference, is_aligned
 from weather_i2i_ros.evaluation.sample import CEILING, Sample
 from weather_i2i_ros.evaluation.task import Measure
+from weather_i2i_ros.perception import load
+from weather_i2i_ros.perception.boxes import MOVERS, SURE, TRAFFIC_LIGHT, ByClass
+from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.paths import open_recording
 from weather_i2i_ros.recordings.route import Route

@@ -7,12 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weather_i2i_ros.evaluation.sample import Twin, at_width
+from weather_i2i_ros.evaluation.sample import Twin
 from weather_i2i_ros.images.compressed import encode_image, read_image
-from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.rewrite import require_frames
+from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.recordings.route import Route, find_twins
-from weather_i2i_ros.recordings.shots import Recording, evenly
+from weather_i2i_ros.recordings.shots import Recording, evenly, require_frames
 from weather_i2i_ros.recordings.stills import Stills
 
 ALIGNED_PIXELS = 1.0  # At 512 wide.

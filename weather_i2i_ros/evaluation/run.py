@@ -17,7 +17,6 @@ from weather_i2i_ros.evaluation.gallery import Gallery
 from weather_i2i_ros.evaluation.measures.detection import Detection
 from weather_i2i_ros.evaluation.measures.lamps import Lamps
 from weather_i2i_ros.evaluation.measures.steadiness import Daylight, Flicker
-from weather_i2i_ros.evaluation.models.load import describe
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
@@ -25,8 +24,8 @@ from weather_i2i_ros.evaluation.task import Measure, Task
 from weather_i2i_ros.evaluation.verdicts import judge, stretches, verdicts_of
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.translator import MAX_GAP_S, Translator
-from weather_i2i_ros.recordings.rewrite import require_frames
-from weather_i2i_ros.recordings.shots import Recording, Shot
+from weather_i2i_ros.perception.load import describe
+from weather_i2i_ros.recordings.shots import Recording, Shot, require_frames
 
 FORMAT_VERSION = 1
 METHODS = RAW, *BASELINES, MODEL

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-import cv2
-
 from weather_i2i_ros.images.frame import Array
 
 T = TypeVar("T")
@@ -48,11 +46,3 @@ class Sample:
             self._results[key] = model(rgb)
         result: T = self._results[key]
         return result
-
-
-def at_width(image: Array, width: int, enlarge: bool = False) -> Array:
-    """The image no wider than `width` (or exactly so), by area averaging."""
-    if image.shape[1] == width or (image.shape[1] < width and not enlarge):
-        return image
-    height = max(1, round(image.shape[0] * width / image.shape[1]))
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)

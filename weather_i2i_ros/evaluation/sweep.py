@@ -7,7 +7,6 @@ import numpy as np
 from tqdm import tqdm
 
 from weather_i2i_ros.evaluation.gallery import listed
-from weather_i2i_ros.evaluation.page import data_url, jpeg
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Task
@@ -16,6 +15,7 @@ from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.occlusions import MAX_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.recordings.shots import Shot, evenly, reopened
+from weather_i2i_ros.reporting.page import data_url, jpeg
 
 SEVERITIES = range(MAX_SEVERITY + 1)
 BROKEN = 0.8  # A model has broken once it keeps less than this share of its clean score.

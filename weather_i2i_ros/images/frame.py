@@ -49,3 +49,11 @@ def rgb_frame(rgb: Array) -> Frame:
         raise FrameError(f"expected an H×W×3 uint8 array, got {rgb.dtype} of shape {rgb.shape}")
     check_size(rgb.shape[0], rgb.shape[1])
     return Frame(np.ascontiguousarray(rgb), bgr=False)
+
+
+def at_width(image: Array, width: int, enlarge: bool = False) -> Array:
+    """The image no wider than `width` (or exactly so), by area averaging."""
+    if image.shape[1] == width or (image.shape[1] < width and not enlarge):
+        return image
+    height = max(1, round(image.shape[0] * width / image.shape[1]))
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)

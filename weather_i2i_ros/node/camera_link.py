@@ -12,15 +12,15 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.subscription import Subscription
 
-from weather_i2i_ros.camera.pipeline import Pipeline, Status
-from weather_i2i_ros.camera.setup import Setup
-from weather_i2i_ros.camera.topics import is_output
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.depth_link import DepthLink
 from weather_i2i_ros.node.health import Health
 from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
 from weather_i2i_ros.node.worker import Worker
+from weather_i2i_ros.processing.pipeline import Pipeline, Status
+from weather_i2i_ros.processing.setup import Setup
+from weather_i2i_ros.recordings.topics import is_output
 
 
 class CameraLink:

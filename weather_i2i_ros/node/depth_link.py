@@ -7,10 +7,10 @@ from typing import Any
 
 from rclpy.node import Node
 
-from weather_i2i_ros.camera.depth import RecentDepth
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
+from weather_i2i_ros.processing.depth import RecentDepth
 
 
 class DepthLink:

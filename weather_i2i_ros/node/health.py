@@ -6,8 +6,8 @@ from collections import deque
 
 import numpy as np
 
-from weather_i2i_ros.camera.pipeline import Status
 from weather_i2i_ros.images.messages import ERROR, OK, WARN
+from weather_i2i_ros.processing.pipeline import Status
 
 WINDOW_S = 5.0
 SILENT_S = 2.0

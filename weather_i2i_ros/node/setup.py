@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weather_i2i_ros.camera.setup import Setup
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.inference.translator import Translator, checked_strength
 from weather_i2i_ros.occlusions import KINDS, checked_severity, kind_in, require_kind
+from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.settings import convert, require
 
 if TYPE_CHECKING:

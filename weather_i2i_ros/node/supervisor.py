@@ -7,10 +7,10 @@ from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass, field
 
-from weather_i2i_ros.camera.pipeline import Status
 from weather_i2i_ros.images.messages import ERROR, WARN
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.translator import Translator
+from weather_i2i_ros.processing.pipeline import Status
 
 RETRY_S = 30.0
 PATIENCE_S, PATIENCE_PROBES = 1.0, 3  # A call has hung after this long, plus that many times the model's own check.

@@ -8,8 +8,6 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 
-from weather_i2i_ros.camera.pipeline import Pipeline
-from weather_i2i_ros.camera.topics import distinct_cameras
 from weather_i2i_ros.errors import SettingError, WeatherError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.camera_link import CameraLink
@@ -17,6 +15,8 @@ from weather_i2i_ros.node.parameters import PARAMETERS
 from weather_i2i_ros.node.setup import make_setup, texts
 from weather_i2i_ros.node.supervisor import Supervisor
 from weather_i2i_ros.node.worker import Worker
+from weather_i2i_ros.processing.pipeline import Pipeline
+from weather_i2i_ros.recordings.topics import distinct_cameras
 from weather_i2i_ros.settings import require
 
 NAME = "translate_node"

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from weather_i2i_ros.camera.topics import CameraTopics
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.poses import Poses
 from weather_i2i_ros.recordings.bags.survey import GAP, CameraSurvey, Survey, survey
 from weather_i2i_ros.recordings.paths import bag_storage
-from weather_i2i_ros.recordings.rewrite import require_frames
-from weather_i2i_ros.recordings.shots import Recording
+from weather_i2i_ros.recordings.shots import Recording, require_frames
+from weather_i2i_ros.recordings.topics import CameraTopics
 from weather_i2i_ros.recordings.track import Track
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
+from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.recordings.track import Places
 
@@ -79,3 +80,8 @@ def evenly(items: Sequence[T], most: int) -> list[T]:
 def natural_order(name: object) -> list[tuple[str, int]]:
     """A sort key that puts frame_9 before frame_10."""
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", str(name))]
+
+
+def require_frames(count: int, path: Path, skipped: Skipped) -> None:
+    if not count:
+        raise RecordingError("\n  ".join([f"no frame of {path} can be read", *skipped.reasons[:5]]))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import mover_mask
-from weather_i2i_ros.evaluation.models.load import Detector, Mapper
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
 from weather_i2i_ros.images.depth import depth_in_metres
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.perception.boxes import mover_mask
+from weather_i2i_ros.perception.load import Detector, Mapper
 from weather_i2i_ros.recordings.maps import MapFolder
 
 DEPTH_RATIO = 1.25

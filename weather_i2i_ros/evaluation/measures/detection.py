@@ -7,14 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import NO_BOXES, PERSON, VEHICLE, Boxes, ByClass, match
-from weather_i2i_ros.evaluation.models.load import Detector
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.perception.boxes import NO_BOXES, PERSON, SURE, VEHICLE, Boxes, ByClass, match
+from weather_i2i_ros.perception.load import Detector
 
 SIZES = {"all": (0, math.inf), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, math.inf)}
-SURE = 0.7
 MIN_OBJECTS = 20  # A class with fewer gets a figure but no verdict of its own.
 
 Truth = Callable[[Sample], ByClass | None]

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from skimage.metrics import structural_similarity
 
-from weather_i2i_ros.evaluation.models.pretrained import best_device, frozen, unit_batch
-from weather_i2i_ros.evaluation.sample import Sample, at_width
+from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
-from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.images.frame import Array, at_width
+from weather_i2i_ros.perception.pretrained import best_device, frozen, unit_batch
 
 VGG = "vgg16.tv_in1k"
 LPIPS_WIDTH = 384

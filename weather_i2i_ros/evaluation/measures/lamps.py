@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import NO_BOXES, TRAFFIC_LIGHT
-from weather_i2i_ros.evaluation.measures.detection import SURE, Truth
+from weather_i2i_ros.evaluation.measures.detection import Truth
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.perception.boxes import NO_BOXES, SURE, TRAFFIC_LIGHT
 
 MIN_VALUE, MIN_SATURATION, MIN_PIXELS = 110, 90, 4  # Of 255, 255, and a count.
 MAX_SHARE = 0.005  # Of the frame; anything larger is a surface.

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import torch
 
-from weather_i2i_ros.evaluation.sample import Sample, at_width
+from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
-from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.images.frame import Array, at_width
 
 WIDTH = 640
 KEYPOINTS = 400

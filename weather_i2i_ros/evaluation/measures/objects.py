@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from weather_i2i_ros.evaluation.boxes import NO_BOXES, Boxes, covered, match
-from weather_i2i_ros.evaluation.measures.detection import SURE, Truth
-from weather_i2i_ros.evaluation.models.load import Detector
+from weather_i2i_ros.evaluation.measures.detection import Truth
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
+from weather_i2i_ros.perception.boxes import NO_BOXES, SURE, Boxes, covered, match
+from weather_i2i_ros.perception.load import Detector
 
 GONE = 0.3  # An object is lost when its score falls from SURE to below this, not when it wavers.
 TOLERANCE = 1.0  # Per cent of objects.

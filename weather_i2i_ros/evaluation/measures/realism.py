@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 import torch
 
-from weather_i2i_ros.evaluation.models.pretrained import as_batch, frozen
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Task
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.perception.pretrained import as_batch, frozen
 
 INCEPTION = "inception_v3.tv_in1k"
 

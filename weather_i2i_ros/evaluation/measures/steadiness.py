@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weather_i2i_ros.evaluation.sample import RAW, Sample, at_width
+from weather_i2i_ros.evaluation.sample import RAW, Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
-from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.images.frame import Array, at_width
 
 FLOW_SIZE = 320, 192
 BLOCKS = 10, 6

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from weather_i2i_ros.camera.info import lens_of
-from weather_i2i_ros.camera.topics import CameraTopics
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.camera_info import lens_of
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.poses import Poses
 from weather_i2i_ros.recordings.bags.survey import CameraSurvey, Survey, survey
 from weather_i2i_ros.recordings.shots import Shot, Skipped
+from weather_i2i_ros.recordings.topics import CameraTopics
 from weather_i2i_ros.recordings.track import Places
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from weather_i2i_ros.camera.topics import CameraTopics, distinct_cameras, is_output
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.recordings.bags.records import Record, Topic
+from weather_i2i_ros.recordings.topics import CameraTopics, distinct_cameras, is_output
 from weather_i2i_ros.settings import suggestion
 
 GAP = 2.5  # A gap is this many usual intervals.

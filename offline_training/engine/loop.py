@@ -1,0 +1,137 @@
+"""The one training loop."""
+
+import copy
+import logging
+import math
+import time
+from pathlib import Path
+from typing import Generic
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from offline_training.config import Config
+from offline_training.engine import checkpoint
+from offline_training.engine.journal import Journal
+from offline_training.engine.method import Method, Network, on_device
+from offline_training.engine.ranks import Ranks
+from weather_i2i_ros.errors import TrainingError
+
+logger = logging.getLogger(__name__)
+
+WARM_UP_STEPS = 100
+SAVE_EVERY_S = 120
+
+
+class Trainer(Generic[Network]):
+    """Trains `generator` by `method`, or carries on from the checkpoint in `run`."""
+
+    def __init__(self, config: Config, generator: Network, method: Method[Network], ranks: Ranks, run: Path) -> None:
+        self._config, self._generator, self._method, self._ranks, self._run = config, generator, method, ranks, run
+        self._averaged, self._best = copy.deepcopy(generator), copy.deepcopy(generator)
+        parts = {"generator": generator, "averaged": self._averaged, "best": self._best}
+        self._networks = nn.ModuleDict(parts | {"helpers": method.helpers, "critic": method.critic})
+        self._networks.to(ranks.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._own, self._critics = (
+            [*generator.parameters(), *method.helpers.parameters()],
+            [*method.critic.parameters()],
+        )
+        groups = [{"params": self._own}, {"params": self._critics}]
+        self._optimiser = torch.optim.AdamW(groups, betas=method.betas, fused=True)
+        self._saved = run / checkpoint.FILE
+        resumed = self._saved.exists()
+        self._progress = (
+            checkpoint.restore(self._saved, self._networks, self._optimiser) if resumed else checkpoint.Progress()
+        )
+        if ranks.leaders(self._progress.step) != self._progress.step:
+            raise TrainingError(f"to resume, every host needs the same {self._saved}")
+
+    def _spent(self) -> float:
+        progress, config = self._progress, self._config
+        return progress.seconds / 60 / config.minutes if config.minutes else progress.step / config.steps
+
+    def run(self) -> tuple[Network, dict[str, float]]:
+        """The best weights, and their validation figures."""
+        progress, leads = self._progress, self._ranks.leads
+        started, last_save = time.monotonic() - progress.seconds, progress.seconds
+        layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        bar = tqdm(
+            total=1.0,
+            initial=min(self._spent(), 1),
+            desc=self._method.title,
+            bar_format=layout,
+            disable=None if leads else True,
+        )
+        with bar, Journal(self._run, progress.step, leads) as journal:
+            while self._spent() < 1:
+                figures = self._step()
+                progress.step += 1
+                progress.seconds = self._ranks.leaders(time.monotonic() - started)
+                journal.figures("train", figures, progress.step)
+                due = progress.step % self._config.validate_every == 0 or self._spent() >= 1
+                if leads and due:
+                    self._validate(journal)
+                if leads and (due or progress.seconds > last_save + SAVE_EVERY_S):
+                    checkpoint.save(self._saved, self._networks, self._optimiser, progress)
+                    last_save = progress.seconds
+                bar.set_postfix(step=progress.step, loss=f"{sum(figures.values()):.4f}", refresh=False)
+                bar.update(min(self._spent(), 1) - bar.n)
+        return self._best, progress.best
+
+    def _step(self) -> dict[str, float]:
+        config, step, device = self._config, self._progress.step, self._ranks.device
+        schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._spent()))
+        for group, rate in zip(self._optimiser.param_groups, (1, self._method.critic_rate), strict=True):
+            group["lr"] = config.learning_rate * schedule * rate
+        # Seeded by the step, so that a resumed run sees what an unbroken one would.
+        rng = np.random.default_rng([config.seed, self._ranks.rank, step])
+        batch = on_device(self._method.batch(rng), self._generator)
+        torch.manual_seed(int(rng.integers(1 << 62)))
+        precision = torch.autocast(
+            device.type, torch.bfloat16, enabled=config.mixed_precision and _has_bfloat16(device)
+        )
+
+        with precision:
+            terms, critic = self._method.losses(self._generator, batch)
+        self._descend(torch.stack(list(terms.values())).sum(), self._own)
+        if critic:
+            with precision:
+                terms["critic"] = critic()
+            self._descend(terms["critic"], self._critics)
+        with torch.no_grad():
+            decay = min(config.average_decay, (step + 1) / (step + 10))
+            for slow, fast in zip(self._averaged.parameters(), self._generator.parameters(), strict=True):
+                slow.lerp_(fast, 1 - decay)
+            for copied, statistic in zip(self._averaged.buffers(), self._generator.buffers(), strict=True):
+                copied.copy_(statistic)
+        return {name: value.item() for name, value in terms.items()}
+
+    def _descend(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
+        self._optimiser.zero_grad()
+        loss.backward(inputs=parameters)
+        self._ranks.average_gradients(parameters)
+        if not math.isfinite(nn.utils.clip_grad_norm_(parameters, self._config.max_gradient)):
+            raise TrainingError(
+                f"the loss became NaN or infinite at step {self._progress.step}; any checkpoint in {self._run} "
+                "is from before that. Try a lower learning_rate in a new folder"
+            )
+        self._optimiser.step()
+
+    @torch.no_grad()
+    def _validate(self, journal: Journal) -> None:
+        progress, scores = self._progress, self._method.validate(self._averaged)
+        logger.info("step %d: %s", progress.step, ", ".join(f"{name} {value:.4f}" for name, value in scores.items()))
+        journal.figures("validation", scores, progress.step)
+        journal.pictures(self._method, self._averaged, self._config, progress.step)
+        if scores.get("score", -math.inf) < progress.best.get("score", math.inf):
+            progress.best = scores
+            self._best.load_state_dict(self._averaged.state_dict())
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated bfloat16 is slower than FP32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,125 @@
+"""Unpaired translation with LSGAN, with an occlusion put in before the discriminator (section 3.1)."""
+
+import copy
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from numpy.random import Generator as Rng
+from torch import Tensor, nn
+from torch.nn import functional
+
+from offline_training.config import Config
+from offline_training.engine.method import Losses, Method, as_rgb, on_device
+from offline_training.methods.capit.losses import least_squares
+from offline_training.methods.guided.domains import Batch, Domains
+from offline_training.networks.discriminator import Discriminator, build_discriminator
+from offline_training.networks.munit import Munit
+from offline_training.networks.styled import STYLE_SIZE, Styled, StyleEncoder
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.inference.fields_torch import apply_fields, resize
+
+Guide = Callable[[Tensor, Tensor], Tensor]
+"""Images and their depth in; the images under a fresh occlusion out. W of equation 4."""
+
+OVERSHOOT_WEIGHT = 5.0
+SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot learn few frames by heart.
+
+
+def target_critic(config: Config) -> Discriminator:
+    settings = config.guided
+    return build_discriminator(
+        1, settings.critic_channels, settings.critic_scales, settings.critic_backbone, normalised=False
+    )
+
+
+class GuidedMethod(Method[Styled]):
+    """Without a `guide`, this is the entangled baseline."""
+
+    betas = 0.5, 0.999
+
+    def __init__(self, config: Config, domains: Domains, generator: Styled, guide: Guide | None) -> None:
+        self._config, self._settings, self._domains, self._guide = config, config.guided, domains, guide
+        self.critic_rate = config.guided.critic_rate
+        self.title = "guided" if guide else "entangled"
+        critics: dict[str, nn.Module] = {"target": target_critic(config)}
+        helpers: dict[str, nn.Module] = {"target_style": StyleEncoder(self._settings.critic_channels)}
+        if isinstance(generator, Munit):  # It learns both directions at once.
+            critics["source"] = target_critic(config)
+            helpers |= {"back": copy.deepcopy(generator), "source_style": StyleEncoder(self._settings.critic_channels)}
+        self.critic: nn.ModuleDict = nn.ModuleDict(critics)
+        self.helpers: nn.ModuleDict = nn.ModuleDict(helpers)
+
+    def batch(self, rng: Rng) -> Batch:
+        return self._domains.batch(self._config.batch_size, rng)
+
+    def losses(self, generator: Styled, batch: Batch) -> Losses:
+        style = torch.randn(len(batch.source), STYLE_SIZE).to(batch.source)
+        terms, fakes = (self._munit if isinstance(generator, Munit) else self._fields)(generator, batch, style)
+        if self._guide:
+            with torch.autocast(batch.source.device.type, enabled=False):
+                fakes["target"] = self._guide(fakes["target"], batch.depth)
+        critics = {name: critic for name, critic in self.critic.items() if isinstance(critic, Discriminator)}
+        seen = {name: critic.look(_shifted(fakes[name])) for name, critic in critics.items()}
+
+        def critic_loss() -> Tensor:  # Equation 3.
+            total = style.new_zeros(())
+            for name, critic in critics.items():
+                total = total + least_squares(critic([view.detach() for view in seen[name]]), 0)
+                total = total + least_squares(critic(critic.look(_shifted(getattr(batch, name)))), 1)
+            return total
+
+        terms |= {f"gan_{name}": least_squares(critic(seen[name]), 1) for name, critic in critics.items()}
+        return Losses(terms, critic_loss)
+
+    def _fields(self, generator: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """Fields keep every edge where it is, so one direction does, with a mild pull on the scene's layout."""
+        gain, bias = (resize(field, batch.source.shape[2:]) for field in generator.styled_fields(batch.source, style))
+        fake = apply_fields(batch.source, gain, bias, self._config.reach)
+        terms = {
+            # A pixel that has been stopped at black or white gives no gradient that would bring it back.
+            "overshoot": OVERSHOOT_WEIGHT * functional.l1_loss(gain * batch.source + bias, fake.detach()),
+            "change": self._settings.change_weight * functional.l1_loss(fake, batch.source),
+            "content": self._settings.content_weight * functional.l1_loss(_layout(fake), _layout(batch.source)),
+            "style": self._settings.style_weight * functional.l1_loss(self.helpers["target_style"](fake), style),
+        }
+        return terms, {"target": fake}
+
+    def _munit(self, forth: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        back, settings = self.helpers["back"], self._settings
+        assert isinstance(forth, Munit) and isinstance(back, Munit)
+        terms, fakes = dict.fromkeys(("image", "content", "style"), style.new_zeros(())), {}
+        for here, there, out, home in (("source", "target", forth, back), ("target", "source", back, forth)):
+            image = getattr(batch, here)
+            content = out.content(image)
+            fakes[there] = out.decode(content, style)
+            again = home.decode(content, self.helpers[f"{here}_style"](image))
+            for name, weight, found, wanted in (
+                ("image", settings.image_weight, again, image),
+                ("content", settings.content_weight, home.content(fakes[there]), content),
+                ("style", settings.style_weight, self.helpers[f"{there}_style"](fakes[there]), style),
+            ):
+                terms[name] = terms[name] + weight * functional.l1_loss(found.float(), wanted.float())
+        return terms, fakes
+
+    def validate(self, generator: Styled) -> dict[str, float]:
+        """No score: nothing measures an unpaired result well enough to prefer an earlier one."""
+        changes = []
+        for index in range(min(len(self._domains.source.held_out), self._config.validation_size)):
+            source = on_device(self._domains.held_out(index), generator).source
+            result = generator.translate(source, self._config.shape, self._config.reach)[0]
+            changes.append((result - source).abs().mean().item())
+        return {"change": float(np.mean(changes))}
+
+    def pictures(self) -> Iterator[tuple[Array, Array]]:
+        return ((as_rgb(b.source[0]), as_rgb(b.target[0])) for b in map(self._domains.held_out, range(3)))
+
+
+def _layout(images: Tensor) -> Tensor:
+    """Where a frame is light and dark, whatever its colour, exposure and contrast."""
+    return functional.instance_norm(images.mean(1, keepdim=True), eps=1e-3)
+
+
+def _shifted(images: Tensor) -> Tensor:
+    top, left = torch.randint(SHIFT + 1, (2,)).tolist()
+    return images[..., top : top + images.shape[2] - SHIFT, left : left + images.shape[3] - SHIFT]

@@ -1,0 +1,107 @@
+"""The GAN guide (section 4.3), after Uřičář et al.'s DirtyGAN: a VAE draws masks, and a translator soils them."""
+
+from typing import NamedTuple
+
+import torch
+from numpy.random import Generator as Rng
+from torch import Tensor, nn
+from torch.nn import functional
+
+from offline_training.config import Config
+from offline_training.engine.frames import Frames
+from offline_training.engine.method import Losses, Method, on_device
+from offline_training.methods.capit.losses import least_squares
+from offline_training.networks.discriminator import Discriminator
+from weather_i2i_ros.inference.fields_torch import resize
+
+LATENT, LATENT_CELL = 4, 16  # A grid of codes, so that blobs in different places are drawn apart.
+KL_WEIGHT, PAINT_WEIGHT = 0.02, 10.0
+SHARPNESS = 3.0  # A VAE hedges between outlines, where a real mask has one.
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, 3, stride, 1, padding_mode="replicate")
+    nn.init.kaiming_normal_(conv.weight)
+    return nn.Sequential(conv, nn.LeakyReLU(0.2))
+
+
+def _doubled(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Upsample(scale_factor=2, mode="bilinear"), _conv(inputs, outputs))
+
+
+class Soiling(nn.Module):
+    """Everything works at half the frame's size: soiling is out of focus."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = nn.Sequential(_conv(1, 16, 2), _conv(16, 32, 2), _conv(32, 32, 2), nn.Conv2d(32, 2 * LATENT, 1))
+        self.decoder = nn.Sequential(
+            _conv(LATENT, 32), _conv(32, 32), _doubled(32, 32), _doubled(32, 16), _doubled(16, 16), nn.Conv2d(16, 1, 1)
+        )
+        self.translator = nn.Sequential(_conv(5, 16, 2), _conv(16, 32), _conv(32, 32), _doubled(32, 16))
+        self.paint = nn.Conv2d(16, 4, 1)
+
+    def masks(self, like: Tensor) -> Tensor:
+        """New (N, 1, H, W) masks."""
+        codes = torch.randn(len(like), LATENT, like.shape[2] // LATENT_CELL, like.shape[3] // LATENT_CELL)
+        return resize(torch.sigmoid(SHARPNESS * self.decoder(codes.to(like)).float()), like.shape[2:])
+
+    def soil(self, images: Tensor, masks: Tensor) -> Tensor:
+        """The translator changes nothing outside the masks."""
+        seen = functional.avg_pool2d(torch.cat([images.detach(), masks], 1), 2) * 2 - 1
+        # It is told the frame's brightness too, which is the light that falls on the soiling.
+        seen = torch.cat([seen, seen[:, :3].mean((1, 2, 3), keepdim=True).expand_as(seen[:, :1])], 1)
+        painted = torch.sigmoid(resize(self.paint(self.translator(seen)).float(), images.shape[2:]))
+        return torch.lerp(images, painted[:, :3], masks * painted[:, 3:])
+
+    def forward(self, images: Tensor, _depth: Tensor) -> Tensor:
+        return self.soil(images, self.masks(images))
+
+
+class Batch(NamedTuple):
+    soiled: Tensor
+    masks: Tensor
+    others: Tensor
+    """Other frames, whose clean parts are soiled."""
+    other_masks: Tensor
+
+
+class SoilingMethod(Method[Soiling]):
+    title = "soiling"
+    betas = 0.5, 0.999
+
+    def __init__(self, config: Config, frames: Frames) -> None:
+        self._config, self._frames = config, frames
+        self.critic: Discriminator = Discriminator(2, config.guided.critic_channels, 1, normalised=False)
+
+    def batch(self, rng: Rng) -> Batch:
+        return Batch(*self._frames.draw(self._config.batch_size, rng), *self._frames.draw(self._config.batch_size, rng))
+
+    def losses(self, generator: Soiling, batch: Batch) -> Losses:
+        # The discriminator sees only what lies under this mask and clear of the other frame's own soiling.
+        shown = batch.masks * (1 - batch.other_masks)
+
+        def scores(images: Tensor) -> list[Tensor]:
+            views = torch.cat([images * shown, shown * images.mean((1, 2, 3), keepdim=True).expand_as(images)], 1)
+            return list(self.critic(self.critic.look(views)))
+
+        fake = generator.soil(batch.others, batch.masks)
+        terms = _vae_terms(generator, batch.masks) | {"gan": least_squares(scores(fake), 1)}
+        terms["paint"] = PAINT_WEIGHT * ((fake - batch.soiled).abs() * shown**4).mean()
+        return Losses(terms, lambda: least_squares(scores(batch.soiled), 1) + least_squares(scores(fake.detach()), 0))
+
+    def validate(self, generator: Soiling) -> dict[str, float]:
+        images, masks = self._frames.tensors(self._frames.held_out[: self._config.validation_size])
+        batch = on_device(Batch(images, masks, images, masks), generator)
+        figures = _vae_terms(generator, batch.masks)
+        figures |= {"cover": batch.masks.mean(), "drawn_cover": generator.masks(batch.masks).mean()}
+        return {name: value.item() for name, value in figures.items()}
+
+
+def _vae_terms(network: Soiling, masks: Tensor) -> dict[str, Tensor]:
+    masks = functional.avg_pool2d(masks, 2)
+    mean, log_variance = network.encoder(2 * masks - 1).float().chunk(2, 1)
+    codes = mean + torch.randn_like(mean) * torch.exp(log_variance / 2)
+    divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum(1).mean() / 2
+    error = functional.binary_cross_entropy_with_logits(network.decoder(codes).float(), masks)
+    return {"mask": error, "divergence": KL_WEIGHT * divergence}

@@ -1,0 +1,1 @@
+"""Learning to undo simulated weather: the method behind the packaged model."""

@@ -1,1 +1,0 @@
-"""What is done to each frame of one camera, live or from a bag. Nothing here needs ROS."""

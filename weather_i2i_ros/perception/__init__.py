@@ -1,0 +1,1 @@
+"""Other people's detectors, segmenters and pretrained networks; boxes and labels."""

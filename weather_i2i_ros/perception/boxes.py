@@ -1,0 +1,100 @@
+"""Boxes, the classes they are judged in, and COCO's rule for matching them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from weather_i2i_ros.images.frame import Array
+
+MIN_IOU = 0.5
+MOVER_SCORE = 0.5
+SURE = 0.7
+VEHICLE, PERSON, TRAFFIC_LIGHT = "vehicle", "person", "traffic light"
+MOVERS = VEHICLE, PERSON, "bicycle", "motorcycle", "train"
+# Data sets and detectors draw these lines differently, so each group is judged as one class.
+_GROUPS = {
+    **dict.fromkeys(("car", "truck", "bus", "van"), VEHICLE),
+    **dict.fromkeys(("pedestrian", "rider"), PERSON),
+    "bike": "bicycle",
+    **dict.fromkeys(("motor", "motorbike"), "motorcycle"),
+}
+
+
+def class_of(name: str) -> str:
+    name = name.strip().lower().replace("_", " ")
+    return _GROUPS.get(name, name)
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """The boxes of one class in one frame. Detections are sorted, surest first."""
+
+    corners: Array
+    """(N, 4) left, top, right and bottom in pixels."""
+    scores: Array
+    crowd: Array
+    """For labels: regions where a detection is neither right nor wrong."""
+
+    @staticmethod
+    def of(corners: object = (), scores: object = None, crowd: object = None) -> "Boxes":
+        places = np.asarray(corners, float).reshape(-1, 4)
+        sureness = np.ones(len(places)) if scores is None else np.asarray(scores, float)
+        regions = np.zeros(len(places), bool) if crowd is None else np.asarray(crowd, bool)
+        order = np.argsort(-sureness, kind="stable")
+        return Boxes(places[order], sureness[order], regions[order])
+
+    def __len__(self) -> int:
+        return len(self.corners)
+
+    def where(self, chosen: Array) -> "Boxes":
+        return Boxes(self.corners[chosen], self.scores[chosen], self.crowd[chosen])
+
+    def above(self, score: float) -> "Boxes":
+        return self.where(self.scores >= score)
+
+    @property
+    def areas(self) -> Array:
+        return np.prod((self.corners[:, 2:] - self.corners[:, :2]).clip(0), axis=1)
+
+
+NO_BOXES = Boxes.of()
+ByClass = dict[str, Boxes]
+
+
+def overlaps(found: Boxes, truth: Boxes) -> Array:
+    """(N, M) intersection over union; against a crowd, over the detection's own area."""
+    a, b = found.corners[:, None], truth.corners[None]
+    shared = np.prod((np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0), axis=2)
+    union = found.areas[:, None] + np.where(truth.crowd, 0, truth.areas - shared)
+    return shared / np.maximum(union, 1e-9)
+
+
+def match(found: Boxes, truth: Boxes, ignored: Array) -> Array:
+    """For each detection, the label it claims or -1. Labels that count are claimed before `ignored` ones."""
+    claimed = np.full(len(found), -1)
+    overlap = overlaps(found, truth)
+    preference = np.where(overlap >= MIN_IOU, overlap + 2 * ~ignored, 0)
+    for index in np.flatnonzero(preference.any(axis=1)):
+        best = int(preference[index].argmax())
+        if preference[index, best]:
+            claimed[index] = best
+            if not truth.crowd[best]:
+                preference[:, best] = 0
+    return claimed
+
+
+def covered(these: Boxes, by: Boxes) -> Array:
+    """Whether each of `these` has a box of `by` on it."""
+    return np.asarray((overlaps(these, by) >= MIN_IOU).any(axis=1))
+
+
+def mover_mask(found: ByClass, frame_shape: tuple[int, ...], shape: tuple[int, int]) -> Array:
+    """Where vehicles and people are, at `shape`."""
+    mask = np.zeros(shape, np.uint8)
+    scale = np.tile([shape[1] / frame_shape[1], shape[0] / frame_shape[0]], 2)
+    for name in MOVERS:
+        for corners in found.get(name, NO_BOXES).above(MOVER_SCORE).corners:
+            left, top, right, bottom = (corners * scale).astype(int).tolist()
+            cv2.rectangle(mask, (left, top), (right, bottom), 1, -1)
+    return mask > 0

@@ -1,0 +1,146 @@
+"""One camera's image message in, that frame's output messages out."""
+
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from weather_i2i_ros.errors import BackendError, FrameError
+from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.camera_info import describes, lens_of, matching_info
+from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.raw import BitDepth
+from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.translator import Stream, Translator
+from weather_i2i_ros.processing.depth import RecentDepth
+from weather_i2i_ros.processing.setup import Setup
+from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS, WEATHER, CameraTopics
+
+# Does a translator's work on a frame of some size, or says why it cannot just now.
+Runner = Callable[[Translator, tuple[int, int], Callable[[], Result]], "Result | Status"]
+Emit = Callable[[str, Any], None]
+Later = dict[str, Callable[[], None]]
+
+
+class Status(NamedTuple):
+    state: str
+    """translated, unchanged, raw (the camera's frame, flagged) or dropped (no frame)."""
+    level: int = messages.OK
+    reason: str = ""
+    amount: float = 0.0
+    backend: str = ""
+
+
+class _Job(NamedTuple):
+    frame: Frame
+    header: Any
+    stamp_ns: int
+    info: Any | None
+    setup: Setup
+    wanted: Collection[str]
+    emit: Emit
+
+    def offer(self, name: str, make: Callable[[], Any]) -> None:
+        if name in self.wanted:
+            self.emit(name, make())
+
+    def matching_info(self) -> Any:
+        return matching_info(self.info, self.header, self.frame.shape)
+
+
+def _at_once(_translator: Translator, _shape: tuple[int, int], work: Callable[[], Result]) -> Result:
+    return work()
+
+
+class Pipeline:
+    def __init__(self, topics: CameraTopics, bit_depth: int = 0, runner: Runner = _at_once) -> None:
+        self.topics = topics
+        self.info: Any | None = None
+        """The driver's latest CameraInfo."""
+        self.depth = RecentDepth()
+        self.calibration = "unknown"
+        self._bits, self._runner = BitDepth(bit_depth), runner
+        self._streams: dict[str, Stream] = {}
+
+    def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, Later]:
+        """Call `emit(output, message)` for each of the `wanted` outputs, and do no work for others.
+
+        The normalised stream is done now. Each other stream comes back as a job, for when there is time.
+        """
+        try:
+            frame = messages.decode(message, self._bits)
+        except FrameError as error:
+            status = Status("dropped", messages.ERROR, str(error))
+            if SUNNY_STATUS in wanted:
+                emit(SUNNY_STATUS, self._status_message(message.header, status, setup.translator))
+            return status, {}
+        info = self.info
+        fits = info is not None and describes(info, frame.shape)
+        self.calibration = "ok" if fits else "none" if info is None else "for another size"
+        job = _Job(frame, message.header, messages.stamp_ns(message), info, setup, wanted, emit)
+        scene = cache(partial(self._scene, job))
+        later: Later = {WEATHER: partial(self._weather, job, scene)} if setup.weather else {}
+        later |= {kind: partial(self._occlude, job, scene, kind) for kind in setup.occlusions}
+        streams = {name.partition("/")[0] for name in wanted}
+        return self._sunny(job, frame, ""), {name: work for name, work in later.items() if name in streams}
+
+    def _sunny(self, job: _Job, frame: Frame, prefix: str) -> Status:
+        status = Status("unchanged", reason="nobody listens to the image")
+        if prefix + SUNNY_IMAGE in job.wanted or prefix + SUNNY_STATUS in job.wanted:
+            frame, status = self._translate(frame, job.setup.translator, job.stamp_ns / 1e9, prefix)
+        job.offer(prefix + SUNNY_IMAGE, lambda: messages.image(job.header, frame))
+        job.offer(prefix + SUNNY_INFO, job.matching_info)
+        job.offer(prefix + SUNNY_STATUS, lambda: self._status_message(job.header, status, job.setup.translator))
+        return status
+
+    def _scene(self, job: _Job) -> Frame:
+        """What lies behind the lens. A test stream that lacks its weather is not sent at all."""
+        if job.setup.weather is None:
+            return job.frame
+        result = self._runner(job.setup.weather, job.frame.shape, partial(job.setup.weather.run, job.frame))
+        if isinstance(result, Status):
+            raise BackendError(f"the weather model: {result.reason}")
+        return result.frame
+
+    def _weather(self, job: _Job, scene: Callable[[], Frame]) -> None:
+        job.offer(f"{WEATHER}/image", lambda: messages.image(job.header, scene()))
+        job.offer(f"{WEATHER}/camera_info", job.matching_info)
+
+    def _occlude(self, job: _Job, scene: Callable[[], Frame], kind: str) -> None:
+        result = job.setup.occlusions[kind].process(
+            scene(),
+            job.stamp_ns / 1e9,
+            self.topics.namespace,
+            depth=self.depth.at(job.stamp_ns) if kind == "fog" else None,
+            lens=lens_of(job.info, job.frame.shape),
+        )
+        job.offer(f"{kind}/image", lambda: messages.image(job.header, result.frame))
+        job.offer(f"{kind}/mask", lambda: messages.mask(job.header, result.mask))
+        job.offer(f"{kind}/camera_info", job.matching_info)
+        self._sunny(job, result.frame, f"{kind}/")
+
+    def _translate(self, frame: Frame, translator: Translator, stamp: float, name: str) -> tuple[Frame, Status]:
+        if name not in self._streams or self._streams[name].translator is not translator:
+            self._streams[name] = translator.stream()
+        try:
+            result = self._runner(translator, frame.shape, partial(self._streams[name].process, frame, stamp))
+        except Exception as error:  # Whatever a runtime raises, perception still gets its frame.
+            return frame, Status("raw", messages.ERROR, f"inference failed: {error}")
+        if isinstance(result, Status):
+            return frame, result
+        amount = result.amount * translator.strength
+        backend = translator.selection.prepare(frame.shape).name
+        return result.frame, Status("translated" if amount else "unchanged", amount=amount, backend=backend)
+
+    def _status_message(self, header: Any, status: Status, translator: Translator) -> Any:
+        values: dict[str, object] = {
+            "state": status.state,
+            "reason": status.reason,
+            "amount": status.amount,
+            "model": translator.model.card.name,
+            "backend": status.backend,
+            "calibration": self.calibration,
+            "bit_depth": self._bits.bits or 8,
+        }
+        text = f"{status.state}: {status.reason}" if status.reason else status.state
+        entry = messages.diagnostic(self.topics.image, header.frame_id, status.level, text, values)
+        return messages.new(messages.DIAGNOSTICS, header=header, status=[entry])
