@@ -52,7 +52,9 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
     weather = options.translator(arguments) if arguments.model else None
     setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion}, weather=weather)
     outputs = occlusion_types(occlusion.kind)
-    return rewrite_bag(arguments.source, arguments.out, arguments.camera, setup, outputs, arguments.depth)
+    return rewrite_bag(
+        arguments.source, arguments.out, arguments.camera, setup, outputs, arguments.depth, arguments.bit_depth
+    )
 
 
 def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
@@ -60,7 +62,7 @@ def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[in
     from weather_i2i_ros.recordings.paths import check_output, open_pictures
 
     source, out, masks = arguments.source, arguments.out, arguments.masks
-    recording = open_pictures(source, arguments.sequence)
+    recording = open_pictures(source, arguments.sequence, arguments.bit_depth)
     depth = Path(arguments.depth) if arguments.depth else None
     for kept in filter(None, (source, depth)):
         check_output(kept, out, arguments.overwrite, folder=source.is_dir())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from weather_i2i_ros.inference.translator import Translator
+    from weather_i2i_ros.recordings.shots import Recording
 
 
 def positive(text: str) -> float:
@@ -36,13 +37,11 @@ def add_translator(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backend", default="auto", help="auto (default), tensorrt, torch or cpu")
 
 
-def translator(arguments: argparse.Namespace, recording: object = None) -> "Translator":
-    from weather_i2i_ros.inference.translator import Translator
-    from weather_i2i_ros.recordings.stills import Stills
+def translator(arguments: argparse.Namespace, recording: "Recording | None" = None) -> "Translator":
+    from weather_i2i_ros.processing.translate import TranslateOptions
 
-    # Stills come in many sizes, and an engine for each would take longer than it saves.
-    backend = "cpu" if arguments.backend == "auto" and isinstance(recording, Stills) else arguments.backend
-    return Translator(arguments.model, strength=arguments.strength, backend=backend, style=arguments.style)
+    chosen = TranslateOptions(arguments.model, arguments.strength, arguments.backend, arguments.style)
+    return chosen.translator(recording)
 
 
 def add_input(parser: argparse.ArgumentParser, many: bool = False) -> None:
@@ -51,6 +50,12 @@ def add_input(parser: argparse.ArgumentParser, many: bool = False) -> None:
         "sources" if many else "source", nargs="+" if many else None, type=Path, metavar="IN", help=text
     )
     parser.add_argument("--sequence", action="store_true", help="a folder is one drive at 10 Hz, not unrelated stills")
+    add_bit_depth(parser)
+
+
+def add_bit_depth(parser: argparse.ArgumentParser) -> None:
+    text = "how many bits of 16-bit samples are in use, 8 to 16 (default: 0, estimate it)"
+    parser.add_argument("--bit-depth", type=int, choices=(0, *range(8, 17)), default=0, metavar="BITS", help=text)
 
 
 def add_camera(parser: argparse.ArgumentParser) -> None:

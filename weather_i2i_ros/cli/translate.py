@@ -26,20 +26,17 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _one(arguments: argparse.Namespace) -> None:
     from weather_i2i_ros.cli.summary import print_written
-    from weather_i2i_ros.processing.bag import rewrite_bag
-    from weather_i2i_ros.processing.pictures import rewrite
-    from weather_i2i_ros.processing.setup import Setup
-    from weather_i2i_ros.recordings import paths
+    from weather_i2i_ros.processing.translate import TranslateOptions, translate_recording
 
-    source, out = arguments.sources[0], arguments.out
-    if paths.is_bag(source):
-        paths.check_bag_output(source, out, arguments.overwrite)
-        setup = Setup(options.translator(arguments))
-        count, skipped = rewrite_bag(source, out, arguments.camera, setup, setup.outputs)
-    else:
-        recording = paths.open_pictures(source, arguments.sequence)
-        paths.check_output(source, out, arguments.overwrite, folder=source.is_dir())
-        stream = options.translator(arguments, recording).stream()
-        count = rewrite(recording, out, lambda shot: stream.process(shot.frame, shot.stamp).frame)
-        skipped = recording.skipped
-    print_written(count, out, skipped)
+    chosen = TranslateOptions(
+        model=arguments.model,
+        strength=arguments.strength,
+        backend=arguments.backend,
+        style=arguments.style,
+        sequence=arguments.sequence,
+        cameras=tuple(arguments.camera),
+        bit_depth=arguments.bit_depth,
+        overwrite=arguments.overwrite,
+    )
+    count, skipped = translate_recording(arguments.sources[0], arguments.out, chosen)
+    print_written(count, arguments.out, skipped)

@@ -34,12 +34,13 @@ def rewrite_bag(
     setup: Setup,
     outputs: Collection[str],
     depth_topic: str | None = None,
+    bit_depth: int = 0,
 ) -> tuple[int, Skipped]:
     """Every record of `source`, plus `outputs` for each camera. Returns the frames written and skipped."""
     bag = Bag(source)
     found = survey(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None))
     cameras, passed_over = require_cameras(bag, found, names)
-    pipelines = {camera.topic.name: Pipeline(CameraTopics(camera.topic.name)) for camera in cameras}
+    pipelines = {camera.topic.name: Pipeline(CameraTopics(camera.topic.name), bit_depth) for camera in cameras}
     by_info = {pipeline.topics.info: pipeline for pipeline in pipelines.values()}
     for topic, pipeline in by_info.items():
         pipeline.info = found.first_info.get(topic)  # It may have been recorded after the first frames.

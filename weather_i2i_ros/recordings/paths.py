@@ -35,19 +35,19 @@ def is_bag(path: Path) -> bool:
 
 
 def open_recording(
-    path: Path, sequence: bool = False, camera: str | None = None, any_camera: bool = False
+    path: Path, sequence: bool = False, camera: str | None = None, any_camera: bool = False, bit_depth: int = 0
 ) -> Recording:
     """With `any_camera`, a bag that lacks `camera` gives its only one instead."""
     if is_bag(path):
         from weather_i2i_ros.recordings.bags.camera import BagCamera  # Which imports this module.
 
-        return BagCamera(path, camera, any_camera)
-    return open_pictures(path, sequence)
+        return BagCamera(path, camera, any_camera, bit_depth)
+    return open_pictures(path, sequence, bit_depth)
 
 
-def open_pictures(path: Path, sequence: bool) -> Stills | Video:
+def open_pictures(path: Path, sequence: bool, bit_depth: int = 0) -> Stills | Video:
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
-        return Stills(path, sequence)
+        return Stills(path, sequence, bit_depth=bit_depth)
     if path.suffix.lower() in READABLE_SUFFIXES:
         return Video(path)
     known = ", ".join((*_STORAGE, *IMAGE_SUFFIXES, *READABLE_SUFFIXES))

@@ -37,7 +37,8 @@ def list_images(folder: Path) -> list[str]:
 class Stills:
     topic: str | None = None
 
-    def __init__(self, path: Path, sequence: bool = False, names: list[str] | None = None) -> None:
+    def __init__(self, path: Path, sequence: bool = False, names: list[str] | None = None, bit_depth: int = 0) -> None:
+        self._bit_depth = bit_depth
         self.path, self.skipped, self._sequence = path, Skipped(), sequence
         self.folder = path if path.is_dir() else path.parent
         self.names = names or (list_images(path) if path.is_dir() else [path.name])
@@ -48,7 +49,7 @@ class Stills:
     def read(self, name: str) -> Frame:
         if Path(name).suffix.lower() in _OTHER_PICTURES:
             raise FrameError("this format is not supported; convert it to PNG or JPEG")
-        return read_image(self.folder / name, BitDepth())
+        return read_image(self.folder / name, BitDepth(self._bit_depth))
 
     def listing(self) -> dict[str, float | None]:
         return {name: number / SEQUENCE_HZ if self._sequence else None for number, name in enumerate(self.names)}

@@ -28,8 +28,8 @@ def require_cameras(bag: Bag, found: Survey, names: Sequence[str]) -> tuple[list
 
 
 class BagCamera:
-    def __init__(self, path: Path, name: str | None = None, any_camera: bool = False) -> None:
-        self._bag, self._poses = Bag(path), Poses()
+    def __init__(self, path: Path, name: str | None = None, any_camera: bool = False, bit_depth: int = 0) -> None:
+        self._bag, self._poses, self._bit_depth = Bag(path), Poses(), bit_depth
         found = survey(self._poses.noting(self._bag.records()), times=True)
         named = [name] if name and (name in found.cameras or not any_camera) else []
         cameras, _ = require_cameras(self._bag, found, named)
@@ -48,7 +48,7 @@ class BagCamera:
 
     def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
         ours = (r for r in self._bag.records() if r.topic.name == self.topic and r.topic.msgtype in messages.IMAGES)
-        depth = BitDepth()
+        depth = BitDepth(self._bit_depth)
         for name, record in zip(self._listing, ours, strict=False):  # A bag that is still being recorded has grown.
             if wanted is not None and name not in wanted:
                 continue

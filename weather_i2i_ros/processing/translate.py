@@ -1,0 +1,44 @@
+"""A bag, a video, a folder or an image written again, sunny."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from weather_i2i_ros.inference.translator import Translator
+from weather_i2i_ros.processing.bag import rewrite_bag
+from weather_i2i_ros.processing.pictures import rewrite
+from weather_i2i_ros.processing.setup import Setup
+from weather_i2i_ros.recordings import paths
+from weather_i2i_ros.recordings.shots import Recording, Skipped
+from weather_i2i_ros.recordings.stills import Stills
+
+
+@dataclass(frozen=True)
+class TranslateOptions:
+    model: str = ""
+    strength: float = 1.0
+    backend: str = "auto"
+    style: int = 0
+    sequence: bool = False
+    cameras: tuple[str, ...] = ()
+    """A bag's image topics. With none, all its cameras."""
+    bit_depth: int = 0
+    """Of 16-bit samples. With 0, it is estimated."""
+    overwrite: bool = False
+
+    def translator(self, recording: Recording | None = None) -> Translator:
+        # Stills come in many sizes, and an engine for each would take longer than it saves.
+        backend = "cpu" if self.backend == "auto" and isinstance(recording, Stills) else self.backend
+        return Translator(self.model, strength=self.strength, backend=backend, style=self.style)
+
+
+def translate_recording(source: Path, out: Path, options: TranslateOptions) -> tuple[int, Skipped]:
+    """Returns the number of frames written, and those skipped."""
+    if paths.is_bag(source):
+        paths.check_bag_output(source, out, options.overwrite)
+        setup = Setup(options.translator())
+        return rewrite_bag(source, out, options.cameras, setup, setup.outputs, bit_depth=options.bit_depth)
+    recording = paths.open_pictures(source, options.sequence, options.bit_depth)
+    paths.check_output(source, out, options.overwrite, folder=source.is_dir())
+    stream = options.translator(recording).stream()
+    count = rewrite(recording, out, lambda shot: stream.process(shot.frame, shot.stamp).frame)
+    return count, recording.skipped
