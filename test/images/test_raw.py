@@ -98,6 +98,48 @@ def test_any_header_gives_a_frame_of_its_size_or_a_frame_error(encoding, height,
     assert (frame.pixels.shape, frame.pixels.dtype) == ((height, width, 3), np.uint8)
 
 
+@pytest.mark.parametrize("step", ["true", "as labelled", "unset"])
+@pytest.mark.parametrize(
+    ("real", "label"),
+    [("rgba8", "rgb8"), ("bgr16", "bgr8"), ("rgb8", "mono8"), ("yuyv", "mono8"), ("bayer_rggb16", "bayer_rggb8")],
+)
+def test_larger_pixels_than_the_encoding_says_are_refused(real, label, step):
+    rows = orange_rows(real, 12, 16).view(np.uint8)
+    steps = {"true": rows.shape[1], "as labelled": 48 if label[:3] in ("rgb", "bgr") else 16, "unset": 0}
+    with pytest.raises(FrameError, match="encoding is wrong"):
+        decode_raw(raw_message(rows.tobytes(), label, 12, 16, steps[step]), BitDepth())
+
+
+def test_a_photograph_with_alpha_or_another_size_is_refused_and_half_of_one_is_read(day):
+    height, width = day.shape[:2]
+    rgba = np.pad(day, ((0, 0), (0, 0), (0, 1)), constant_values=255)
+    for data, size in ((rgba, (height, width, 4 * width)), (day, (120, 160, 480)), (day, (height, 300, 0))):
+        with pytest.raises(FrameError, match="is wrong"):
+            decode_raw(raw_message(data.tobytes(), "rgb8", *size), BitDepth())
+    left = decode_raw(raw_message(day.tobytes(), "rgb8", height, width // 2, 3 * width), BitDepth())
+    assert np.array_equal(left.pixels, day[:, : width // 2])
+
+
+@pytest.mark.parametrize("chroma_padding", [0, 4])
+@pytest.mark.parametrize("step", [64, 0])
+def test_padded_planes_are_refused_and_zeros_after_the_last_are_not(chroma_padding, step):
+    rows = orange_rows("nv12", 8, 64)
+    padded = np.vstack([rows[:8], np.zeros((8, 64), np.uint8), rows[8:], np.zeros((chroma_padding, 64), np.uint8)])
+    with pytest.raises(FrameError):
+        decode_raw(raw_message(padded.tobytes(), "nv12", 8, 64, step), BitDepth())
+    frame = decode_raw(raw_message(rows.tobytes() + bytes(512), "nv12", 8, 64, 64), BitDepth())
+    assert np.abs(frame.to_rgb() - ORANGE).max() <= 3
+
+
+def test_opaque_alpha_says_nothing_of_the_colours_depth():
+    pixels = np.tile(np.array([4095, 2048, 0, 65535], "<u2"), (8, 8, 1))
+    assert decode_raw(raw_message(pixels.tobytes(), "rgba16", 8, 8, 64), BitDepth()).to_rgb()[0, 0].tolist() == [
+        255,
+        128,
+        0,
+    ]
+
+
 CV_BRIDGE = """
 import sys, cv_bridge, sensor_msgs.msg
 data = sys.stdin.buffer.read()

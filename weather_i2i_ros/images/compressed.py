@@ -1,28 +1,33 @@
 """The pixels of a sensor_msgs/CompressedImage or an image file."""
 
 import io
+import struct
 import warnings
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.frame import MAX_PIXELS, Array, Frame, check_size
-from weather_i2i_ros.images.raw import BAYER, BitDepth, develop
+from weather_i2i_ros.images.jpeg import decode_jpeg
+from weather_i2i_ros.images.raw import BAYER, develop
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 _VIDEO_CODECS = ("h264", "h.264", "h265", "h.265", "hevc", "vp9", "av1", "theora")
-_JPEG_END = b"\xff\xd9"
+# By EXIF orientation, the flip that follows any transposition.
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
 
 def decode_compressed(image: Any, depth: BitDepth) -> Frame:
     """The frame in a CompressedImage message.
 
     image_transport writes its format as `SOURCE; CODEC compressed PAYLOAD`. SOURCE is what the
-    camera made, and matters only where the payload is still a Bayer mosaic.
+    camera made, and PAYLOAD what that was converted to, or nothing if it was stored as it came.
     """
     text = image.format.lower()
     source = text.partition(";")[0].strip()
@@ -30,17 +35,24 @@ def decode_compressed(image: Any, depth: BitDepth) -> Frame:
         raise FrameError(f"format {image.format!r:.60} is depth, not colour")
     if any(codec in text for codec in _VIDEO_CODECS):
         raise FrameError(f"format {image.format!r:.60} is a video stream; decode it to images first")
-    samples = _decode(bytes(image.data), cv2.IMREAD_IGNORE_ORIENTATION)
+    codec, marked, payload = (part.strip() for part in text.partition(";")[2].partition("compressed"))
+    stored = payload or (source if marked else "")
+    samples = _decode(bytes(image.data), upright=False)
+    if stored.endswith("16") and not payload and samples.dtype == np.uint8:
+        raise FrameError(f"format {image.format!r:.60} has 16-bit samples clipped to 8 bits; publish it as png")
     if samples.ndim == 3:
-        return develop(samples, "rgb" if "compressed rgb" in text else "bgr", depth)
-    pattern = source.rstrip("0123456789")
+        return develop(samples, "rgb" if stored.startswith("rgb") else "bgr", depth)
+    if stored in ("nv12", "nv21", "nv24"):
+        raise FrameError(f"format {image.format!r:.60} has its planes stored as one grey picture")
+    # From Humble on, a mosaic is turned into real grey for JPEG, unless jpeg_compress_bayer is set.
+    pattern = "mono" if (codec, payload) == ("jpeg", "mono8") else source.rstrip("0123456789")
     return develop(samples, pattern if pattern in BAYER else "mono", depth)
 
 
 def read_image(path: Path, depth: BitDepth | None = None) -> Frame:
     """An image file, turned upright as its EXIF tag says."""
     try:
-        samples = _decode(path.read_bytes())
+        samples = _decode(path.read_bytes(), upright=True)
     except OSError as error:
         raise FrameError(f"cannot read the file: {error.strerror}") from error
     return develop(samples, "bgr" if samples.ndim == 3 else "mono", depth or BitDepth())
@@ -59,7 +71,7 @@ def encode_grey(pixels: Array) -> bytes:
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
-def _decode(data: bytes, flags: int = 0) -> Array:
+def _decode(data: bytes, upright: bool) -> Array:
     # Pillow reads the header alone, so a small file that claims a huge size costs nothing.
     stream = io.BytesIO(data)
     try:
@@ -71,13 +83,27 @@ def _decode(data: bytes, flags: int = 0) -> Array:
     except (OSError, ValueError) as error:
         raise FrameError(f"the data is not a whole image of a known format ({', '.join(_FORMATS)})") from error
     check_size(header.height, header.width)
-    # libjpeg fills the missing part of a cut file with grey and reports success.
-    if header.format in ("JPEG", "MPO") and data.find(_JPEG_END, stream.tell()) < 0:
-        raise FrameError("the JPEG is cut short")
-    flags |= cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+    if isinstance(header, JpegImageFile):
+        stored = decode_jpeg(data, header, stream.tell())
+        return _turned(stored, header.info["exif"]) if upright and "exif" in header.info else stored
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     samples = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if samples is None:
         raise FrameError(f"the {header.format} data is damaged")
     if samples.dtype not in (np.uint8, np.uint16):
         raise FrameError(f"{samples.dtype} samples are not supported, only 8 and 16 bits")
     return samples
+
+
+def _turned(samples: Array, exif: bytes) -> Array:
+    tags = Image.Exif()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tags.load(exif)
+            orientation = tags.get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):  # Viewers show such a file as it is stored.
+        return samples
+    if orientation in (5, 6, 7, 8):
+        samples = cv2.transpose(samples)
+    return cv2.flip(samples, _FLIPS[orientation]) if orientation in _FLIPS else samples

@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.images.bit_depth import BitDepth as BitDepth
 from weather_i2i_ros.images.frame import Array, Frame, check_size
+from weather_i2i_ros.images.rows import read_rows
 
 # OpenCV names a Bayer pattern from its second row and column, ROS from the first.
 BAYER = {
@@ -43,30 +45,12 @@ ENCODINGS: dict[str, tuple[str, int]] = {
 _DEPTH = {"16uc1": "u2", "32fc1": "f4", "64fc1": "f8"}
 
 
-class BitDepth:
-    """How many bits of one camera's 16-bit samples are in use.
-
-    ROS has no encoding for 10, 12 or 14 bits, so unless told, this takes the fewest that hold
-    every sample so far. It never goes back down, or a dark stretch would flash.
-    """
-
-    def __init__(self, bits: int = 0) -> None:
-        self.bits = bits
-        self._fixed = bits > 0
-
-    def to_8_bit(self, samples: Array) -> Array:
-        if samples.dtype == np.uint8:
-            return samples
-        if not self._fixed and self.bits < 16:
-            used = int(samples.max()).bit_length()
-            self.bits = max(self.bits, 10, used + used % 2)
-        return cv2.convertScaleAbs(samples, alpha=255 / (2**self.bits - 1))
-
-
 def develop(samples: Array, layout: str, depth: BitDepth) -> Frame:
     """A colour frame from 8- or 16-bit samples in the given layout."""
     if layout in BAYER and min(samples.shape[:2]) < 3:
         raise FrameError("a Bayer image under 3×3 cannot be demosaiced")
+    if layout in ("rgba", "bgra") and samples.dtype != np.uint8:  # Opaque is 65535, whatever the colours' depth.
+        samples, layout = cv2.cvtColor(samples, cv2.COLOR_BGRA2BGR), layout[:3]
     pixels = depth.to_8_bit(samples)
     conversion = _LAYOUTS[layout][1]
     if conversion is None:
@@ -88,7 +72,7 @@ def decode_raw(image: Any, depth: BitDepth) -> Frame:
     if layout not in _DEEP_LAYOUTS and (width % 2 or (planar and height % 2)):
         raise FrameError(f"{width}×{height} {image.encoding} has an odd side, which its chroma cannot cover")
 
-    samples = _rows(image, height * 3 // 2 if planar else height, width * channels, np.dtype(f"u{size}"))
+    samples = read_rows(image, channels, np.dtype(f"u{size}"), planar)
     return develop(samples.reshape(-1, width, channels), layout, depth)
 
 
@@ -98,22 +82,4 @@ def decode_depth(image: Any) -> Array:
     if dtype is None:
         raise FrameError(f"depth must be 16UC1 or 32FC1, not {image.encoding!r:.60}")
     check_size(image.height, image.width)
-    return _rows(image, image.height, image.width, np.dtype(dtype))
-
-
-def _rows(image: Any, rows: int, samples: int, dtype: np.dtype[Any]) -> Array:
-    """(rows, samples), without padding and in this machine's byte order."""
-    data, step, row_bytes = np.frombuffer(image.data, np.uint8), image.step, samples * dtype.itemsize
-    described = f"{image.width}×{image.height} {image.encoding}"
-    if step < row_bytes:  # Some drivers leave it 0, or count pixels; the length still tells.
-        if data.size % rows or data.size < rows * row_bytes:
-            raise FrameError(f"step {step} and {data.size:,} bytes do not fit {described}")
-        step = data.size // rows
-    if data.size < rows * step:
-        raise FrameError(f"{described} with step {step} needs {rows * step:,} bytes, got {data.size:,}")
-    table = data[: rows * step].reshape(rows, step)[:, :row_bytes]
-    if dtype.itemsize == 1:
-        return table
-    return np.require(
-        np.ascontiguousarray(table).view(dtype.newbyteorder(">" if image.is_bigendian else "<")), dtype, "A"
-    )
+    return read_rows(image, 1, np.dtype(dtype))
