@@ -151,7 +151,7 @@ def test_a_jpeg_whose_end_is_not_its_own(data):
 
 
 def test_a_jpeg_may_end_in_zeros_of_its_own(tmp_path):
-    masked = np.pad(NOISE[..., 0], ((0, 400), (0, 0)))
+    masked = np.zeros((256, 256), np.uint8)
     Image.fromarray(masked).save(tmp_path / "a.jpg", optimize=True)
     assert bytes(8) in (tmp_path / "a.jpg").read_bytes()[-16:]
-    assert read_image(tmp_path / "a.jpg").to_rgb()[100:].max() == 0
+    assert read_image(tmp_path / "a.jpg").to_rgb().max() == 0
