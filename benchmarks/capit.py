@@ -15,9 +15,9 @@ from offline_training.pairing.table import PAIRS, Pair, read_pairs, write_pairs
 from offline_training.run import train
 from weather_i2i_ros import Translator
 from weather_i2i_ros.evaluation.measures.localisation import count_matches, descriptors
-from weather_i2i_ros.evaluation.measures.realism import fid, inception, kid
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.perception.inception import fid, inception, kid
 
 PLAIN_L1 = ["capit.window=0", "capit.nce_weight=0", "capit.input_nce_weight=0"]
 ROWS = {
@@ -31,7 +31,7 @@ ROWS = {
 
 
 def plant(photographs: Path, out: Path) -> None:
-    """Pairs with a known truth: simulated dusk; a sunny twin a few pixels off; other movers in each."""
+    """Pairs with a known truth: simulated dusk; a sunny reference frame a few pixels off; other movers in each."""
     rng, shape, pairs = np.random.default_rng(0), (288, 512), []
     usable = [p for p in (load_photograph(path, shape) for path in sorted(photographs.glob("*.jpg"))) if p is not None]
 

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from offline_training.engine.frames import Frames
+from offline_training.estimate import estimate
 from offline_training.estimation import regression
 from offline_training.estimation.fit import FRAME_WIDTH, Search
-from offline_training.estimation.run import estimate
 from weather_i2i_ros import Occlusion
 from weather_i2i_ros.images.compressed import encode_image
 from weather_i2i_ros.memory import keep_freed_frames
@@ -52,10 +52,10 @@ for kind in arguments.kinds:
     search, errors = Search(kind, {key: start}), []
     with tempfile.TemporaryDirectory() as name:
         clear = write(Path(name, "clear"), scenes, Occlusion(kind, severity=0))
-        if not arguments.adversarial:  # What the reader learns does not depend on the occluded frames.
+        if not arguments.adversarial:  # What the regressor learns does not depend on the occluded frames.
             began = time.monotonic()
-            reader = regression.Regression(search, Frames(clear, FRAME_WIDTH))
-            reader.learn(regression.TRAINING_SHARE * arguments.minutes, torch.device("cpu"))
+            regressor = regression.Regression(search, Frames(clear, FRAME_WIDTH))
+            regressor.train(regression.TRAINING_SHARE * arguments.minutes, torch.device("cpu"))
             learning = time.monotonic() - began
         for severity, index in itertools.product(arguments.severities, arguments.adversarial or range(len(values))):
             occluded = write(
@@ -68,7 +68,7 @@ for kind in arguments.kinds:
                 fit = estimate(clear, occluded, Path(name, "fit.yaml"), search, paper=True, minutes=arguments.minutes)
             else:
                 began -= learning
-                fit = reader.fit(Frames(occluded, FRAME_WIDTH).rgb, began + 60 * arguments.minutes)
+                fit = regressor.fit(Frames(occluded, FRAME_WIDTH).rgb, began + 60 * arguments.minutes)
             found = fit.values(search)
             errors.append(100 * abs(found[key] / values[index] - 1))
             print(

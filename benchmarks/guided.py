@@ -13,10 +13,10 @@ from skimage.metrics import structural_similarity
 from offline_training.config import load_config
 from offline_training.run import train
 from weather_i2i_ros import Occlusion, Translator
-from weather_i2i_ros.evaluation.measures.realism import inception, kid
 from weather_i2i_ros.images.compressed import encode_grey, encode_image
 from weather_i2i_ros.images.frame import Frame, at_width
 from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.perception.inception import inception, kid
 from weather_i2i_ros.recordings.stills import Stills
 
 WIDTH = 640

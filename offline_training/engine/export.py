@@ -13,7 +13,6 @@ import torch
 import yaml
 from torch import Tensor, nn
 
-from offline_training.config import Config
 from offline_training.networks.generator import Generator
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.demo.drive import Drive
@@ -28,15 +27,10 @@ OPSET = 18  # From 20, TensorRT reads bilinear GridSample as nearest.
 PROBE_SHAPE = 187, 331  # Odd on purpose.
 
 
-def export_model(generator: Generator, config: Config, scores: dict[str, float], folder: Path) -> None:
+def export_model(generator: Generator, card: model.Card, folder: Path) -> None:
     generator = copy.deepcopy(generator).cpu().eval().requires_grad_(False)
     for parameter in generator.parameters():
         parameter.data = parameter.data.contiguous()
-    card = model.Card(
-        model.FORMAT_VERSION, config.name, generator.kind, config.width, config.height, generator.state_size,
-        config.reach, description=config.description, training_data=config.training_data,
-        scores={f"validation_{name}": round(value, 5) for name, value in scores.items()}, styled=generator.styled,
-    )  # fmt: skip
     # A rendered frame, so that a model folder gives away none of its training pictures.
     # It is of the sort that the model is meant for: instance norm would magnify the rounding of a faint one.
     given = Drive(PROBE_SHAPE).frame(0, fog=0.0 if card.styled else 1.0)

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from offline_training.config import Config
 from offline_training.engine import checkpoint
-from offline_training.engine.journal import Journal
+from offline_training.engine.config import LoopConfig
 from offline_training.engine.method import Method, Network, on_device
 from offline_training.engine.ranks import Ranks
+from offline_training.engine.tensorboard_log import TensorBoardLog
 from weather_i2i_ros.errors import TrainingError
 
 logger = logging.getLogger(__name__)
@@ -28,27 +28,28 @@ SAVE_EVERY_S = 120
 class Trainer(Generic[Network]):
     """Trains `generator` by `method`, or carries on from the checkpoint in `run`."""
 
-    def __init__(self, config: Config, generator: Network, method: Method[Network], ranks: Ranks, run: Path) -> None:
+    def __init__(
+        self, config: LoopConfig, generator: Network, method: Method[Network], ranks: Ranks, run: Path
+    ) -> None:
         self._config, self._generator, self._method, self._ranks, self._run = config, generator, method, ranks, run
         self._averaged, self._best = copy.deepcopy(generator), copy.deepcopy(generator)
         parts = {"generator": generator, "averaged": self._averaged, "best": self._best}
-        self._networks = nn.ModuleDict(parts | {"helpers": method.helpers, "critic": method.critic})
+        # Checkpoints name tensors by these keys, and the optimiser's state by the order of the parameters.
+        self._networks = nn.ModuleDict(parts | {"helpers": method.auxiliary, "critic": method.discriminator})
         self._networks.to(ranks.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._own, self._critics = (
-            [*generator.parameters(), *method.helpers.parameters()],
-            [*method.critic.parameters()],
-        )
-        groups = [{"params": self._own}, {"params": self._critics}]
+        self._generator_parameters = [*generator.parameters(), *method.auxiliary.parameters()]
+        self._discriminator_parameters = [*method.discriminator.parameters()]
+        groups = [{"params": self._generator_parameters}, {"params": self._discriminator_parameters}]
         self._optimiser = torch.optim.AdamW(groups, betas=method.betas, fused=True)
-        self._saved = run / checkpoint.FILE
-        resumed = self._saved.exists()
+        self._checkpoint = run / checkpoint.FILE
+        resumed = self._checkpoint.exists()
         self._progress = (
-            checkpoint.restore(self._saved, self._networks, self._optimiser) if resumed else checkpoint.Progress()
+            checkpoint.restore(self._checkpoint, self._networks, self._optimiser) if resumed else checkpoint.Progress()
         )
-        if ranks.leaders(self._progress.step) != self._progress.step:
-            raise TrainingError(f"to resume, every host needs the same {self._saved}")
+        if ranks.broadcast(self._progress.step) != self._progress.step:
+            raise TrainingError(f"to resume, every host needs the same {self._checkpoint}")
 
-    def _spent(self) -> float:
+    def _budget_used(self) -> float:
         progress, config = self._progress, self._config
         return progress.seconds / 60 / config.minutes if config.minutes else progress.step / config.steps
 
@@ -59,31 +60,31 @@ class Trainer(Generic[Network]):
         layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
         bar = tqdm(
             total=1.0,
-            initial=min(self._spent(), 1),
+            initial=min(self._budget_used(), 1),
             desc=self._method.title,
             bar_format=layout,
             disable=None if leads else True,
         )
-        with bar, Journal(self._run, progress.step, leads) as journal:
-            while self._spent() < 1:
+        with bar, TensorBoardLog(self._run, progress.step, leads) as log:
+            while self._budget_used() < 1:
                 figures = self._step()
                 progress.step += 1
-                progress.seconds = self._ranks.leaders(time.monotonic() - started)
-                journal.figures("train", figures, progress.step)
-                due = progress.step % self._config.validate_every == 0 or self._spent() >= 1
+                progress.seconds = self._ranks.broadcast(time.monotonic() - started)
+                log.figures("train", figures, progress.step)
+                due = progress.step % self._config.validate_every == 0 or self._budget_used() >= 1
                 if leads and due:
-                    self._validate(journal)
+                    self._validate(log)
                 if leads and (due or progress.seconds > last_save + SAVE_EVERY_S):
-                    checkpoint.save(self._saved, self._networks, self._optimiser, progress)
+                    checkpoint.save(self._checkpoint, self._networks, self._optimiser, progress)
                     last_save = progress.seconds
                 bar.set_postfix(step=progress.step, loss=f"{sum(figures.values()):.4f}", refresh=False)
-                bar.update(min(self._spent(), 1) - bar.n)
+                bar.update(min(self._budget_used(), 1) - bar.n)
         return self._best, progress.best
 
     def _step(self) -> dict[str, float]:
         config, step, device = self._config, self._progress.step, self._ranks.device
-        schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._spent()))
-        for group, rate in zip(self._optimiser.param_groups, (1, self._method.critic_rate), strict=True):
+        schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._budget_used()))
+        for group, rate in zip(self._optimiser.param_groups, (1, self._method.discriminator_rate), strict=True):
             group["lr"] = config.learning_rate * schedule * rate
         # Seeded by the step, so that a resumed run sees what an unbroken one would.
         rng = np.random.default_rng([config.seed, self._ranks.rank, step])
@@ -94,21 +95,21 @@ class Trainer(Generic[Network]):
         )
 
         with precision:
-            terms, critic = self._method.losses(self._generator, batch)
-        self._descend(torch.stack(list(terms.values())).sum(), self._own)
-        if critic:
+            terms, discriminator_loss = self._method.losses(self._generator, batch)
+        self._optimise(torch.stack(list(terms.values())).sum(), self._generator_parameters)
+        if discriminator_loss:
             with precision:
-                terms["critic"] = critic()
-            self._descend(terms["critic"], self._critics)
+                terms["critic"] = discriminator_loss()
+            self._optimise(terms["critic"], self._discriminator_parameters)
         with torch.no_grad():
             decay = min(config.average_decay, (step + 1) / (step + 10))
-            for slow, fast in zip(self._averaged.parameters(), self._generator.parameters(), strict=True):
-                slow.lerp_(fast, 1 - decay)
+            for averaged, current in zip(self._averaged.parameters(), self._generator.parameters(), strict=True):
+                averaged.lerp_(current, 1 - decay)
             for copied, statistic in zip(self._averaged.buffers(), self._generator.buffers(), strict=True):
                 copied.copy_(statistic)
         return {name: value.item() for name, value in terms.items()}
 
-    def _descend(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
+    def _optimise(self, loss: Tensor, parameters: list[nn.Parameter]) -> None:
         self._optimiser.zero_grad()
         loss.backward(inputs=parameters)
         self._ranks.average_gradients(parameters)
@@ -120,11 +121,11 @@ class Trainer(Generic[Network]):
         self._optimiser.step()
 
     @torch.no_grad()
-    def _validate(self, journal: Journal) -> None:
+    def _validate(self, log: TensorBoardLog) -> None:
         progress, scores = self._progress, self._method.validate(self._averaged)
         logger.info("step %d: %s", progress.step, ", ".join(f"{name} {value:.4f}" for name, value in scores.items()))
-        journal.figures("validation", scores, progress.step)
-        journal.pictures(self._method, self._averaged, self._config, progress.step)
+        log.figures("validation", scores, progress.step)
+        log.pictures(self._method.pictures(self._averaged), progress.step)
         if scores.get("score", -math.inf) < progress.best.get("score", math.inf):
             progress.best = scores
             self._best.load_state_dict(self._averaged.state_dict())

@@ -14,17 +14,17 @@ Network = TypeVar("Network", bound=nn.Module)
 class Losses(NamedTuple):
     terms: dict[str, Tensor]
     """The generator's, already weighted."""
-    critic: Callable[[], Tensor] | None = None
+    discriminator: Callable[[], Tensor] | None = None
     """The discriminator's, worked out after the generator's step."""
 
 
 class Method(Generic[Network]):
     title = "training"
-    helpers: nn.Module = nn.Identity()
+    auxiliary: nn.Module = nn.Identity()
     """Trained with the generator, and never served."""
-    critic: nn.Module = nn.Identity()
+    discriminator: nn.Module = nn.Identity()
     betas: tuple[float, float] = 0.9, 0.99
-    critic_rate = 1.0
+    discriminator_rate = 1.0
     """The discriminator's learning rate, as a multiple of the generator's."""
 
     def batch(self, rng: Rng) -> Any:
@@ -41,8 +41,8 @@ class Method(Generic[Network]):
         """
         raise NotImplementedError
 
-    def pictures(self) -> Iterator[tuple[Array, Array]]:
-        """A few held-out RGB frames at their full size, each with its target."""
+    def pictures(self, generator: Network) -> Iterator[Tensor]:
+        """(3, H, W) pictures from 0 to 1, for TensorBoard."""
         return iter(())
 
 

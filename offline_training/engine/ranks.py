@@ -34,7 +34,7 @@ class Ranks:
             for gradient, part in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
                 gradient.copy_(part.view_as(gradient) / self.count)
 
-    def leaders(self, value: float) -> float:
+    def broadcast(self, value: float) -> float:
         """The leader's value, so that all agree on when to stop."""
         if self.count == 1:
             return value

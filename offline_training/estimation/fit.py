@@ -42,11 +42,11 @@ class Unknown(NamedTuple):
     def span(self) -> float:
         return math.log(self.high / self.low)
 
-    def value(self, place: Any) -> Any:
-        """`place` runs from 0 to 1, and may be a tensor."""
-        return self.low * (self.high / self.low) ** place
+    def denormalise(self, unit: Any) -> Any:
+        """`unit` runs from 0 to 1, and may be a tensor."""
+        return self.low * (self.high / self.low) ** unit
 
-    def place(self, value: float) -> float:
+    def normalise(self, value: float) -> float:
         return math.log(min(max(value, self.low), self.high) / self.low) / self.span
 
 
@@ -87,18 +87,19 @@ class Search:
             require_one_of("parameter to estimate", name, {unknown.name for unknown in known})
         return [unknown for unknown in known if unknown.name in self._only or not self._only]
 
-    def places(self, unknowns: Sequence[Unknown]) -> list[float]:
-        """Of the start."""
-        return [u.place(self.start[u.name] if u.item is None else self.start[u.name][u.item]) for u in unknowns]
+    def normalised_start(self, unknowns: Sequence[Unknown]) -> list[float]:
+        return [u.normalise(self.start[u.name] if u.item is None else self.start[u.name][u.item]) for u in unknowns]
 
-    def values(self, unknowns: Sequence[Unknown], places: Any) -> dict[str, Any]:
-        """The named parameters, whole, with each unknown at its place."""
+    def values(self, unknowns: Sequence[Unknown], normalised: Any) -> dict[str, Any]:
+        """The named parameters, whole, from a normalised value for each unknown."""
         values: dict[str, Any] = {}
-        for unknown, place in zip(unknowns, places, strict=True):
+        for unknown, unit in zip(unknowns, normalised, strict=True):
             if unknown.item is None:
-                values[unknown.name] = unknown.value(place)
+                values[unknown.name] = unknown.denormalise(unit)
             else:
-                values.setdefault(unknown.name, list(self.start[unknown.name]))[unknown.item] = unknown.value(place)
+                values.setdefault(unknown.name, list(self.start[unknown.name]))[unknown.item] = unknown.denormalise(
+                    unit
+                )
         return values
 
     def rendered(self, values: Mapping[str, Any], rgb: Array, depth: Array | None, seed: int) -> tuple[Array, Array]:
@@ -117,14 +118,14 @@ class Plot(NamedTuple):
 
 
 class Fit(NamedTuple):
-    places: dict[Unknown, float]
+    normalised: dict[Unknown, float]
     errors: dict[Unknown, float] | None = None
     """Standard errors, as shares of the values."""
     plots: Sequence[Plot] = ()
     legend: str = ""
 
     def values(self, search: Search) -> dict[str, Any]:
-        found = search.values(list(self.places), list(self.places.values()))
+        found = search.values(list(self.normalised), list(self.normalised.values()))
         return {
             name: [_short(v) for v in value] if isinstance(value, list) else _short(value)
             for name, value in found.items()
@@ -149,11 +150,15 @@ def page_of(path: Path) -> Path:
 def write_fit(path: Path, search: Search, fit: Fit, clear: Frames, occluded: Frames) -> None:
     """The parameter file, which is complete so that no severity changes it, and its page."""
     values, rows = fit.values(search), []
-    for (unknown, place), start in zip(fit.places.items(), search.places(list(fit.places)), strict=True):
+    for (unknown, unit), start in zip(
+        fit.normalised.items(), search.normalised_start(list(fit.normalised)), strict=True
+    ):
         error = f"±{100 * fit.errors[unknown]:.1f}%" if fit.errors else ""
         # Full opacity is a value that real dirt has, and not a limit of the search.
-        edge = "at the end of the range searched" if place < 0.01 or (place > 0.99 and unknown != _ALPHA) else ""
-        rows.append((unknown.label, f"{unknown.value(start):.4g}", f"{unknown.value(place):.4g}", error, edge))
+        edge = "at the end of the range searched" if unit < 0.01 or (unit > 0.99 and unknown != _ALPHA) else ""
+        rows.append(
+            (unknown.label, f"{unknown.denormalise(start):.4g}", f"{unknown.denormalise(unit):.4g}", error, edge)
+        )
         logger.info("%s", " ".join(filter(None, (f"{unknown.label}:", *rows[-1][2:]))))
     examples = []
     for real, number in zip(evenly(occluded.rgb, SHOWN), evenly(range(len(clear.rgb)), SHOWN), strict=True):

@@ -1,7 +1,7 @@
 """The default estimator: learn to read parameters off rendered frames, then read the real ones.
 
 A discriminator's loss is lowest near the right parameters only by luck. Here the user's clear frames are rendered
-with known ones, which gives a reader exact labels. Its bias is then taken out: the answer is the values whose
+with known ones, which gives a regressor exact labels. Its bias is then taken out: the answer is the values whose
 rendered frames read, on average, as the real frames do (indirect inference).
 """
 
@@ -19,13 +19,13 @@ from numpy.random import Generator as Rng
 from torch import Tensor
 from torch.nn import functional
 
-from offline_training.config import Config
+from offline_training.engine.config import LoopConfig
 from offline_training.engine.frames import Frames, stacked
 from offline_training.engine.loop import Trainer
 from offline_training.engine.method import Losses, Method, on_device
 from offline_training.engine.ranks import Ranks
 from offline_training.estimation.fit import Fit, Plot, Search
-from offline_training.estimation.reader import Reader
+from offline_training.estimation.regressor import ParameterRegressor
 from weather_i2i_ros.images.frame import Array
 
 BATCH, CHECKED_BATCHES = 8, 20
@@ -36,71 +36,71 @@ ROUNDS, MIN_ROUNDS, ROUND_FRAMES = 12, 3, 100
 QUANTILES = np.linspace(5, 95, 19)
 
 
-class _Lesson(NamedTuple):
+class _Recipe(NamedTuple):
     width: int
     opacity_weight: float
-    spreads: tuple[float, ...]
+    prior_stds: tuple[float, ...]
     """Of the other parameters about their usual values, in shares of their ranges."""
 
 
 # Drops are many and easy to find, and their blur needs fine detail. Faint dirt is hard to find at all.
-_LESSONS = {
-    "raindrops": _Lesson(512, 1.0, (0.15, 0.35, 1.0)),
-    "dirt": _Lesson(256, 8.0, (0.06, 0.15, 0.35)),
-    "fog": _Lesson(192, 8.0, (1.0,)),
+_RECIPES = {
+    "raindrops": _Recipe(512, 1.0, (0.15, 0.35, 1.0)),
+    "dirt": _Recipe(256, 8.0, (0.06, 0.15, 0.35)),
+    "fog": _Recipe(192, 8.0, (1.0,)),
 }
 
 
 def estimate(search: Search, clear: Frames, occluded: Frames, minutes: float, device: torch.device) -> Fit:
     deadline = time.monotonic() + 60 * minutes
-    return Regression(search, clear).learn(TRAINING_SHARE * minutes, device).fit(occluded.rgb, deadline)
+    return Regression(search, clear).train(TRAINING_SHARE * minutes, device).fit(occluded.rgb, deadline)
 
 
 class Batch(NamedTuple):
     images: Tensor
     opacity: Tensor
-    places: Tensor
+    normalised: Tensor
 
 
-class Regression(Method[Reader]):
-    title = "learning to read"
+class Regression(Method[ParameterRegressor]):
+    title = "training the regressor"
 
     def __init__(self, search: Search, clear: Frames) -> None:
         self._search, self._clear, self._unknowns = search, clear, search.unknowns(paper=False)
-        self._lesson = _LESSONS[search.kind]
+        self._recipe = _RECIPES[search.kind]
         aspect = np.median([len(rgb) / rgb.shape[1] for rgb in clear.rgb]).clip(0.2, 2)
-        width = min(self._lesson.width, max(128, clear.rgb[0].shape[1]))
+        width = min(self._recipe.width, max(128, clear.rgb[0].shape[1]))
         self._size = width, 8 * round(width * aspect / 8)
-        self._usual = np.array(Search(search.kind, {}).places(self._unknowns))
+        self._usual = np.array(Search(search.kind, {}).normalised_start(self._unknowns))
         self._gains: dict[str, float] = {}
         torch.manual_seed(0)
-        self.reader = Reader(len(self._unknowns))
+        self.regressor = ParameterRegressor(len(self._unknowns))
 
-    def learn(self, minutes: float, device: torch.device) -> "Regression":
-        config = Config(
-            "reader", minutes=minutes, learning_rate=4e-3, max_gradient=5, average_decay=0.98, validate_every=1 << 30
+    def train(self, minutes: float, device: torch.device) -> "Regression":
+        config = LoopConfig(
+            minutes=minutes, learning_rate=4e-3, max_gradient=5, average_decay=0.98, validate_every=1 << 30
         )
         with tempfile.TemporaryDirectory() as folder:
-            self.reader, self._gains = Trainer(config, self.reader, self, Ranks(0, 1, device), Path(folder)).run()
+            self.regressor, self._gains = Trainer(config, self.regressor, self, Ranks(0, 1, device), Path(folder)).run()
         return self
 
     def batch(self, rng: Rng) -> Batch:
-        places, images, opacities = self._drawn(rng), [], []
-        for row in places:
+        normalised, images, opacities = self._sample_prior(rng), [], []
+        for row in normalised:
             values = self._search.values(self._unknowns, row.tolist())
             image, opacity = self._search.rendered(values, *self._scene(rng), int(rng.integers(1 << 62)))
             images.append(image)
             opacities.append(cv2.resize(opacity, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA))
         return Batch(
-            stacked(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(places).float()
+            stacked(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(normalised).float()
         )
 
-    def _drawn(self, rng: Rng) -> Array:
+    def _sample_prior(self, rng: Rng) -> Array:
         """The first parameter is equally likely anywhere. The others are more likely near their usual values,
         so that one that the frames say little about comes out usual, and does not drag the first with it.
         """
         anywhere = rng.random((BATCH, len(self._unknowns)))
-        near = self._usual + rng.choice(self._lesson.spreads, (BATCH, 1)) * rng.standard_normal(anywhere.shape)
+        near = self._usual + rng.choice(self._recipe.prior_stds, (BATCH, 1)) * rng.standard_normal(anywhere.shape)
         near[:, 0] = -1
         return np.where((near > 0) & (near < 1), near, anywhere)
 
@@ -117,58 +117,58 @@ class Regression(Method[Reader]):
         scene = cv2.LUT(scene if step == 1 else cv2.flip(scene, 1), levels)
         return scene, self._clear.maps[number][part][:, ::step].copy() if self._clear.maps else None
 
-    def losses(self, generator: Reader, batch: Batch) -> Losses:
-        reading = generator(batch.images)
-        spread = reading.log_spreads.exp()
-        # Gaussian likelihood, weighted by the spread so that hard frames are not given up on.
-        likelihood = ((reading.places - batch.places) / spread).square() / 2 + reading.log_spreads
-        opacity = functional.binary_cross_entropy_with_logits(reading.opacity, batch.opacity)
+    def losses(self, generator: ParameterRegressor, batch: Batch) -> Losses:
+        prediction = generator(batch.images)
+        std = prediction.log_std.exp()
+        # Gaussian NLL, weighted by the deviation so that hard frames are not given up on.
+        nll = ((prediction.mean - batch.normalised) / std).square() / 2 + prediction.log_std
+        opacity = functional.binary_cross_entropy_with_logits(prediction.opacity, batch.opacity)
         covered = batch.opacity / (batch.opacity.mean((2, 3), keepdim=True) + 0.01)
-        local = ((reading.local_places - batch.places[..., None, None]).abs() * covered).mean()
+        local = ((prediction.local_mean - batch.normalised[..., None, None]).abs() * covered).mean()
         return Losses(
             {
-                "places": (likelihood * spread.detach()).mean(),
-                "opacity": self._lesson.opacity_weight * opacity,
+                "nll": (nll * std.detach()).mean(),
+                "opacity": self._recipe.opacity_weight * opacity,
                 "local": local,
             }
         )
 
-    def validate(self, generator: Reader) -> dict[str, float]:
+    def validate(self, generator: ParameterRegressor) -> dict[str, float]:
         """For each parameter, how much of a change in it shows in the reading."""
         batches = (on_device(self.batch(np.random.default_rng(seed)), generator) for seed in range(CHECKED_BATCHES))
-        true, read = torch.cat([torch.stack([b.places, generator.eval()(b.images).places]) for b in batches], 1).cpu()
+        true, read = torch.cat([torch.stack([b.normalised, generator.eval()(b.images).mean]) for b in batches], 1).cpu()
         gains = ((true - true.mean(0)) * read).mean(0) / true.var(0)
         return {f"{unknown.label} gain": gain for unknown, gain in zip(self._unknowns, gains.tolist(), strict=True)}
 
     @torch.no_grad()
-    def _read(self, frames: Iterable[Array]) -> tuple[Array, Array]:
-        """(N, P) places, and the weight of each, which sum to 1 for each parameter."""
-        device, rows = next(self.reader.eval().parameters()).device, []
+    def _predict(self, frames: Iterable[Array]) -> tuple[Array, Array]:
+        """(N, P) normalised values, and the weight of each, which sum to 1 for each parameter."""
+        device, rows = next(self.regressor.eval().parameters()).device, []
         for rgb in frames:
             size = self._size[0], max(16, round(self._size[0] * len(rgb) / rgb.shape[1]))
-            reading = self.reader(stacked([cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)]).to(device))
-            rows.append(torch.cat(reading[:2]).cpu().numpy())
-        places, log_spreads = np.stack(rows, 1).astype(float)
-        weights = np.exp(-2 * log_spreads)
-        return places, weights / weights.sum(0)
+            prediction = self.regressor(stacked([cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)]).to(device))
+            rows.append(torch.cat([prediction.mean, prediction.log_std]).cpu().numpy())
+        normalised, log_std = np.stack(rows, 1).astype(float)
+        weights = np.exp(-2 * log_std)
+        return normalised, weights / weights.sum(0)
 
-    def _read_rendered(self, places: Array, first: int) -> tuple[Array, Array]:
-        values, clear = self._search.values(self._unknowns, places.tolist()), self._clear
+    def _predict_rendered(self, normalised: Array, first: int) -> tuple[Array, Array]:
+        values, clear = self._search.values(self._unknowns, normalised.tolist()), self._clear
         numbers = ((seed, seed * 7919 % len(clear.rgb)) for seed in range(first, first + ROUND_FRAMES))
-        return self._read(
+        return self._predict(
             self._search.rendered(values, clear.rgb[n], clear.maps[n] if clear.maps else None, seed)[0]
             for seed, n in numbers
         )
 
     def fit(self, occluded: list[Array], deadline: float = math.inf) -> Fit:
-        real, weights = self._read(occluded)
+        real, weights = self._predict(occluded)
         wanted = (real * weights).sum(0)
-        places = wanted.clip(0, 1)
+        normalised = wanted.clip(0, 1)
         for number in range(ROUNDS):
-            rendered, shares = self._read_rendered(places, number * ROUND_FRAMES)
+            rendered, shares = self._predict_rendered(normalised, number * ROUND_FRAMES)
             # Each round draws new occlusions, and shrinking steps average their luck away.
-            places = places + (wanted - (rendered * shares).sum(0)) * min(1, 3 / (number + 1))
-            places = places.clip(wanted - MAX_CORRECTION, wanted + MAX_CORRECTION).clip(0, 1)
+            normalised = normalised + (wanted - (rendered * shares).sum(0)) * min(1, 3 / (number + 1))
+            normalised = normalised.clip(wanted - MAX_CORRECTION, wanted + MAX_CORRECTION).clip(0, 1)
             if number + 1 >= MIN_ROUNDS and time.monotonic() > deadline:
                 break
         # The clear frames' scenes are a sample too.
@@ -178,11 +178,12 @@ class Regression(Method[Reader]):
         for index, unknown in enumerate(self._unknowns):
             sides = {"raw": real, "model": rendered}
             curves = {
-                name: unknown.value(np.percentile(side[:, index], QUANTILES)).tolist() for name, side in sides.items()
+                name: unknown.denormalise(np.percentile(side[:, index], QUANTILES)).tolist()
+                for name, side in sides.items()
             }
             plots.append(Plot(f"{unknown.label} as read from single frames", QUANTILES.tolist(), curves, "percentile"))
         return Fit(
-            dict(zip(self._unknowns, places.tolist(), strict=True)),
+            dict(zip(self._unknowns, normalised.tolist(), strict=True)),
             {unknown: error * unknown.span for unknown, error in zip(self._unknowns, errors.tolist(), strict=True)},
             plots,
             "Black is the real frames and blue the rendered ones. In a good fit the two lie on each other.",

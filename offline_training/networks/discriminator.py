@@ -3,17 +3,21 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+LEAK = 0.2
+BACKBONE_STAGES = 1, 2, 3  # In a ResNet, those at a quarter, an eighth and a sixteenth of the size.
+
 
 def _patches(inputs: int, channels: int, normalised: bool) -> nn.Sequential:
-    layers: list[nn.Module] = [nn.Conv2d(inputs, channels, 4, 2, 2), nn.LeakyReLU(0.2)]
+    """pix2pix's 70×70 PatchGAN."""
+    layers: list[nn.Module] = [nn.Conv2d(inputs, channels, 4, stride=2, padding=2), nn.LeakyReLU(LEAK)]
     for level, stride in enumerate((2, 2, 1)):
         width = channels << level
         layers += [
-            nn.Conv2d(width, 2 * width, 4, stride, 2),
+            nn.Conv2d(width, 2 * width, 4, stride, padding=2),
             nn.InstanceNorm2d(2 * width) if normalised else nn.Identity(),
-            nn.LeakyReLU(0.2),
+            nn.LeakyReLU(LEAK),
         ]
-    return nn.Sequential(*layers, nn.Conv2d(8 * channels, 1, 4, 1, 2))
+    return nn.Sequential(*layers, nn.Conv2d(8 * channels, 1, 4, padding=2))
 
 
 class Discriminator(nn.Module):
@@ -24,7 +28,8 @@ class Discriminator(nn.Module):
         super().__init__()
         self.scales = nn.ModuleList(_patches(3 * images, channels, normalised) for _ in range(scales))
 
-    def look(self, images: Tensor) -> list[Tensor]:
+    def scale_inputs(self, images: Tensor) -> list[Tensor]:
+        """What `forward` takes, one for each scale. It has no trained weights, so one result serves both losses."""
         views = [2 * images - 1]
         while len(views) < len(self.scales):
             views.append(functional.avg_pool2d(views[-1], 2))
@@ -43,17 +48,17 @@ class ProjectedDiscriminator(Discriminator):
     def __init__(self, images: int, channels: int, backbone: str) -> None:
         from weather_i2i_ros.perception.pretrained import frozen, normalised
 
-        super().__init__(images, channels, 0)
-        network = frozen(backbone, features_only=True, out_indices=(1, 2, 3))
+        super().__init__(images, channels, scales=0)
+        network = frozen(backbone, features_only=True, out_indices=BACKBONE_STAGES)
         self._stages = lambda batch: network(normalised(batch))  # Not a submodule: it is neither trained nor saved.
         self.scales.extend(
             nn.Sequential(
-                nn.Conv2d(images * width, 4 * channels, 1), nn.LeakyReLU(0.2), nn.Conv2d(4 * channels, 1, 3, 1, 1)
+                nn.Conv2d(images * width, 4 * channels, 1), nn.LeakyReLU(LEAK), nn.Conv2d(4 * channels, 1, 3, padding=1)
             )
             for width in network.feature_info.channels()
         )
 
-    def look(self, images: Tensor) -> list[Tensor]:
+    def scale_inputs(self, images: Tensor) -> list[Tensor]:
         return list(self._stages(images))
 
 

@@ -21,12 +21,12 @@ class Generator(nn.Module):
 
     def fields(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         """Gain and bias before any gate, and the gate's logit."""
-        painted = self(image)
+        painted = self(image)  # A whole picture is a bias under no gain.
         return torch.zeros_like(painted[..., :1, :1]), painted, None
 
     def translate(
-        self, frames: Tensor, shape: tuple[int, int], reach: float, part: Any = ...
+        self, frames: Tensor, shape: tuple[int, int], reach: float, crop: Any = ...
     ) -> tuple[Tensor, Tensor | None]:
-        """Frames of any size, or the slice `part` of them, by the path that is served; and the gate's logit."""
+        """Frames of any size, or the slice `crop` of them, by the path that is served; and the gate's logit."""
         gain, bias, adverse = self.fields(frames if frames.shape[2:] == shape else reduce(frames, shape))
-        return apply_fields(frames, gain, bias, reach, part), adverse
+        return apply_fields(frames, gain, bias, reach, crop), adverse

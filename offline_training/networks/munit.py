@@ -8,6 +8,8 @@ from offline_training.networks.layers import Norm, Residual, same, unit
 from offline_training.networks.styled import STYLE_SIZE, Styled
 from weather_i2i_ros.inference.fields_torch import resize
 
+EPSILON = 1e-5  # As in PyTorch's norm layers.
+
 
 class Munit(Styled):
     def __init__(self, channels: int, downsamplings: int, blocks: int) -> None:
@@ -15,7 +17,7 @@ class Munit(Styled):
         widths, wide = [channels << level for level in range(downsamplings)], channels << downsamplings
         self.encoder = nn.Sequential(
             unit(same(3, channels, 7)),
-            *(unit(nn.Conv2d(width, 2 * width, 4, 2, 1, padding_mode="reflect")) for width in widths),
+            *(unit(nn.Conv2d(width, 2 * width, 4, stride=2, padding=1, padding_mode="reflect")) for width in widths),
             *(Residual(wide) for _ in range(blocks)),
         )
         self.mapping = nn.Sequential(nn.Linear(STYLE_SIZE, wide), nn.ReLU(), nn.Linear(wide, wide), nn.ReLU())
@@ -40,7 +42,7 @@ class Munit(Styled):
 
 
 class _Adaptive(nn.Module):
-    """A convolution with adaptive instance norm: the style sets each channel's mean and spread."""
+    """A convolution with adaptive instance norm: the style sets each channel's mean and deviation."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -60,5 +62,5 @@ class _LayerNorm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         centred = x.float() - x.float().mean((1, 2, 3), keepdim=True)
-        spread = ((centred * centred).mean((1, 2, 3), keepdim=True) + 1e-5).sqrt()
-        return (centred / spread).to(x.dtype) * self.scale + self.shift
+        std = ((centred * centred).mean((1, 2, 3), keepdim=True) + EPSILON).sqrt()
+        return (centred / std).to(x.dtype) * self.scale + self.shift

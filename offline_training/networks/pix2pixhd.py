@@ -7,13 +7,16 @@ from torch.nn import functional
 from offline_training.networks.generator import Generator
 from offline_training.networks.layers import Residual, same, unit
 
+ENHANCER_BLOCKS = 3
+NCE_DOWNSAMPLINGS = 2  # PatchNCE compares the enhancer's layers, and this many of the global generator's.
+
 
 def _down(width: int) -> nn.Sequential:
-    return unit(nn.Conv2d(width, 2 * width, 3, 2, 1))
+    return unit(nn.Conv2d(width, 2 * width, 3, stride=2, padding=1))
 
 
 def _up(width: int) -> nn.Sequential:
-    return unit(nn.ConvTranspose2d(2 * width, width, 3, 2, 1, 1))
+    return unit(nn.ConvTranspose2d(2 * width, width, 3, stride=2, padding=1, output_padding=1))
 
 
 class Pix2PixHD(Generator):
@@ -27,20 +30,23 @@ class Pix2PixHD(Generator):
         self.coarse_down = nn.ModuleList([unit(same(3, widths[0], 7)), *map(_down, widths)])
         self.coarse_up = nn.Sequential(*(Residual(2 * widths[-1]) for _ in range(blocks)), *map(_up, widths[::-1]))
         self.fine_down = nn.ModuleList([unit(same(3, channels, 7)), _down(channels)])
-        self.fine_up = nn.Sequential(*(Residual(widths[0]) for _ in range(3)), _up(channels), same(channels, 3, 7))
-        self.feature_widths = 3, channels, widths[0], *(2 * width for width in widths[:2])
+        self.fine_up = nn.Sequential(
+            *(Residual(widths[0]) for _ in range(ENHANCER_BLOCKS)), _up(channels), same(channels, 3, 7)
+        )
+        self.feature_widths = 3, channels, widths[0], *(2 * width for width in widths[:NCE_DOWNSAMPLINGS])
 
     def _encode(self, image: Tensor, levels: int) -> tuple[list[Tensor], list[Tensor]]:
-        fine = [(2 * image - 1).to(next(self.parameters()).dtype)]
-        coarse = [functional.avg_pool2d(fine[0], 2)]
+        """The enhancer's input and layers, and the global generator's input and first `levels` layers."""
+        image = (2 * image - 1).to(next(self.parameters()).dtype)
+        fine, coarse = [image], [functional.avg_pool2d(image, 2)]
         for layers, outputs in ((self.fine_down, fine), (self.coarse_down[:levels], coarse)):
             for layer in layers:
                 outputs.append(layer(outputs[-1]))
         return fine, coarse
 
     def features(self, image: Tensor) -> list[Tensor]:
-        fine, coarse = self._encode(image, 3)
-        return fine + coarse[2:]
+        fine, (_half_size, _stem, *downsampled) = self._encode(image, 1 + NCE_DOWNSAMPLINGS)
+        return fine + downsampled
 
     def forward(self, image: Tensor) -> Tensor:
         fine, coarse = self._encode(image, len(self.coarse_down))

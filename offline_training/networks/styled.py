@@ -1,6 +1,5 @@
 """Generators with many looks, each picked by a style code."""
 
-import torch
 from torch import Tensor, nn
 
 from offline_training.networks.field_generator import CONTEXT, FieldGenerator
@@ -26,7 +25,8 @@ class Styled(Generator):
 
     def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
         # Nothing is remembered between frames, so a frame's weather does not depend on which were skipped.
-        return *self.styled_fields(image, state), (keep[None] + 1).clamp(max=1), state.clone()
+        amount = (keep[None] + 1).clamp(max=1)  # Always 1. Export would drop an input that nothing reads.
+        return *self.styled_fields(image, state), amount, state.clone()
 
 
 class StyledFields(Styled):
@@ -38,7 +38,8 @@ class StyledFields(Styled):
         self.style = nn.Linear(STYLE_SIZE, CONTEXT, bias=False)
 
     def styled_fields(self, image: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
-        return self.trunk.predict(image, style=self.style(style.to(self.style.weight.dtype)))[:2]
+        prediction = self.trunk.predict(image, style=self.style(style.to(self.style.weight.dtype)))
+        return prediction.gain, prediction.bias
 
 
 class StyleEncoder(nn.Sequential):
@@ -47,8 +48,9 @@ class StyleEncoder(nn.Sequential):
     def __init__(self, channels: int) -> None:
         layers: list[nn.Module] = []
         for inputs, outputs in ((3, channels), (channels, 2 * channels), (2 * channels, 4 * channels)):
-            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.ReLU()]
-            nn.init.kaiming_normal_(torch.as_tensor(layers[-2].weight))
+            conv = nn.Conv2d(inputs, outputs, 4, stride=2, padding=1)
+            nn.init.kaiming_normal_(conv.weight)
+            layers += [conv, nn.ReLU()]
         super().__init__(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4 * channels, STYLE_SIZE))
 
     def forward(self, image: Tensor) -> Tensor:

@@ -9,10 +9,4 @@ average_decay: 0.98
 validate_every: 200
 validation_size: 24
 generator: {start_from: default}
-capit:
-  l1_weight: 0
-  nce_weight: 0
-  input_nce_weight: 0.3
-  gan_weight: 0.1
-  masks: none
-  critic_backbone: resnet18.a1_in1k
+cut: {gan_weight: 0.1, input_nce_weight: 0.3, critic_backbone: resnet18.a1_in1k}

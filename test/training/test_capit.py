@@ -35,7 +35,7 @@ def settings(*more):
 
 def method(data, *more):
     config = load_config("capit-small", [*TINY.split(), *more])
-    return CapitMethod(config, data, generator := build_generator(config)), generator
+    return CapitMethod(config, data, generator := build_generator(config.generator)), generator
 
 
 @pytest.fixture(scope="module")
@@ -57,12 +57,12 @@ def pairs(tmp_path_factory, drive):
 @pytest.mark.parametrize("gan", ["unpaired", "paired", "conditional"])
 def test_each_loss_reaches_the_generator(pairs, generator, gan):
     capit, network = method(pairs, generator, f"capit.gan={gan}", "capit.input_nce_weight=1")
-    terms, critic = capit.losses(network, capit.batch(np.random.default_rng(0)))
+    terms, discriminator = capit.losses(network, capit.batch(np.random.default_rng(0)))
     assert terms.keys() >= {"l1", "nce", "input_nce", "gan"}
     last = network.local[1].weight if network.kind == "fields" else network.fine_up[-1].weight
     for name in ("l1", "nce", "input_nce", "gan"):  # The last layer is reached only through the picture.
         assert torch.autograd.grad(terms[name], last, retain_graph=True)[0].abs().sum() > 0
-    assert torch.autograd.grad(critic(), last, allow_unused=True) == (None,)
+    assert torch.autograd.grad(discriminator(), last, allow_unused=True) == (None,)
 
 
 def test_both_images_and_the_mask_get_one_augmentation(tmp_path, day):
@@ -118,7 +118,7 @@ def test_mask_rcnn_keeps_only_movers(tmp_path, monkeypatch, day):
 
 def test_the_real_time_generator_starts_as_the_default_model(pairs, translator, fog):
     config = load_config("capit-small")
-    result = build_generator(config).translate(
+    result = build_generator(config.generator).translate(
         torch.tensor(fog).permute(2, 0, 1)[None] / 255, config.shape, config.reach
     )[0]
     assert np.abs(255 * result[0].detach().permute(1, 2, 0).numpy() - translator(fog)).mean() < 0.7
@@ -166,7 +166,8 @@ from weather_i2i_ros.cli.main import main
 run = loop.Trainer.run
 def keeping(self):
     result = run(self)
-    torch.save([self._generator.state_dict(), self._method.critic.state_dict()], f"{__file__}.{os.environ['RANK']}")
+    weights = [self._generator.state_dict(), self._method.discriminator.state_dict()]
+    torch.save(weights, f"{__file__}.{os.environ['RANK']}")
     return result
 loop.Trainer.run = keeping
 sys.exit(main())
@@ -199,5 +200,5 @@ def test_two_ranks_stay_in_step_under_a_time_budget(pairs, tmp_path):
 
 def test_the_papers_config_has_the_papers_generator():
     with torch.device("meta"):
-        generator = build_generator(load_config("capit"))
+        generator = build_generator(load_config("capit").generator)
     assert sum(parameter.numel() for parameter in generator.parameters()) == pytest.approx(183e6, rel=0.01)

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.profiler import profile
 
-from offline_training.methods.capit.losses import PatchNce, least_squares, tolerant_l1
+from offline_training.methods.capit.losses import tolerant_l1
+from offline_training.networks.losses import PatchNce, lsgan_loss
 
 shares = st.sampled_from([0.0, 0.3, 0.9, 1.0])
 
@@ -74,4 +75,4 @@ def test_equations_7_and_8(share, seed):
 
 
 def test_the_gan_loss():
-    assert least_squares([torch.tensor([0.0, 2.0]), torch.tensor([[3.0]])], 1).item() == (1 + 4) / 2
+    assert lsgan_loss([torch.tensor([0.0, 2.0]), torch.tensor([[3.0]])], 1).item() == (1 + 4) / 2

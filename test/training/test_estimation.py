@@ -53,7 +53,7 @@ class WantsChange(torch.nn.Module):
         super().__init__()
         self.level = torch.nn.Parameter(torch.tensor(level), requires_grad=False)
 
-    def look(self, images):
+    def scale_inputs(self, images):
         return images
 
     def forward(self, images):
@@ -85,8 +85,10 @@ def test_both_searches_find_the_discriminators_optimum(tmp_path, monkeypatch, ki
 def test_every_point_of_a_search_is_a_valid_occlusion(kind, paper, data):
     search = Search(kind, {})
     unknowns = search.unknowns(paper)
-    places = [data.draw(st.floats(0, 1)) for _ in unknowns]
-    assert Search(kind, search.values(unknowns, places)).places(unknowns) == pytest.approx(places, abs=1e-9)
+    normalised = [data.draw(st.floats(0, 1)) for _ in unknowns]
+    assert Search(kind, search.values(unknowns, normalised)).normalised_start(unknowns) == pytest.approx(
+        normalised, abs=1e-9
+    )
 
 
 @pytest.mark.parametrize(

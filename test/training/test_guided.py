@@ -83,7 +83,7 @@ def test_the_papers_estimator_as_a_stage(domains, tmp_path, monkeypatch, preset,
 @pytest.mark.parametrize("generator", ["seed=0", MUNIT])
 def test_what_the_guide_hides_teaches_the_generator_nothing(domains, generator):
     config = load_config("dirt-small", [*TINY, generator])
-    network, data = build_generator(config), Domains.under(domains, config)
+    network, data = build_generator(config.generator, styled=True), Domains.under(domains, config)
     for guide, learns in ((None, True), (lambda images, _depth: images * 0, False)):
         method = GuidedMethod(config, data, network, guide)
         loss = method.losses(network, method.batch(np.random.default_rng(0))).terms["gan_target"]
@@ -93,8 +93,8 @@ def test_what_the_guide_hides_teaches_the_generator_nothing(domains, generator):
 
 def test_the_guidance_map_is_high_where_the_domains_differ():
     torch.manual_seed(0)
-    critic = Discriminator(1, 4, 2, normalised=False)
-    optimiser = torch.optim.Adam(critic.parameters(), 2e-3)
+    discriminator = Discriminator(1, 4, 2, normalised=False)
+    optimiser = torch.optim.Adam(discriminator.parameters(), 2e-3)
 
     def frames(road):
         images = 0.5 + 0.05 * torch.randn(4, 3, 128, 64)
@@ -103,12 +103,14 @@ def test_the_guidance_map_is_high_where_the_domains_differ():
 
     for _, (road, real) in itertools.product(range(60), ((-0.3, 0), (0.3, 1))):
         optimiser.zero_grad()
-        sum((scores - real).square().mean() for scores in critic(critic.look(frames(road)))).backward()
+        sum(
+            (scores - real).square().mean() for scores in discriminator(discriminator.scale_inputs(frames(road)))
+        ).backward()
         optimiser.step()
-    guidance = guidance_map(critic.requires_grad_(False), (frames(-0.3) for _ in range(3)))
+    guidance = guidance_map(discriminator.requires_grad_(False), (frames(-0.3) for _ in range(3)))
     assert (guidance.min(), guidance.max()) == (0, 1)
     assert guidance[12:].mean() > guidance[:8].mean() + 0.3
-    assert not any(module._forward_hooks for module in critic.modules() if isinstance(module, nn.LeakyReLU))
+    assert not any(module._forward_hooks for module in discriminator.modules() if isinstance(module, nn.LeakyReLU))
 
 
 @pytest.mark.parametrize(("gamma", "expected"), [(0, [0, 0, 0]), (0.75, [1, 1, 0]), (1, [1, 1, 1])])
@@ -133,7 +135,7 @@ def test_each_task_has_both_sizes(kind):
     assert (PRESETS / f"{kind}.yaml").exists()
     assert (paper.guided.kind, laptop.guided.kind, paper.guided.gamma) == (kind, kind, 0.75)
     with torch.device("meta"):
-        assert 12e6 < sum(parameter.numel() for parameter in build_generator(paper).parameters()) < 15e6
+        assert 12e6 < sum(parameter.numel() for parameter in build_generator(paper.generator).parameters()) < 15e6
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ def test_nan_stops_the_run(tmp_path, photographs, config):
     [
         ("lerning_rate=1", "did you mean 'learning_rate'"),
         ("simulation.conditions={fgo: 1}", "did you mean 'fog'"),
+        ("simulation.conditions={gentle_night: 1}", "was removed; use lit_night"),
         ("steps=many", "whole number"),
         ("width=100", "multiple of 32"),
         ("learning_rate=0,001", "must be a number"),

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from weather_i2i_ros.evaluation.measures.fidelity import lpips_network
-from weather_i2i_ros.evaluation.measures.realism import INCEPTION, inception_input
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, kind_in
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.occlusions.parameters import read_values
+from weather_i2i_ros.perception.inception import INCEPTION, inception_input
 from weather_i2i_ros.perception.pretrained import best_device, frozen, unit_batch
 from weather_i2i_ros.recordings.shots import evenly, reopened
 from weather_i2i_ros.settings import require

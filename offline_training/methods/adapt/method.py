@@ -1,48 +1,91 @@
 """Adapting a model to one camera, from unpaired frames, and optionally through a frozen downstream model."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from numpy.random import Generator as Rng
 from torch import Tensor
 
-from offline_training.config import Config
-from offline_training.engine.method import Losses
+from offline_training.engine.method import Losses, as_rgb
+from offline_training.methods.adapt.config import AdaptConfig
+from offline_training.methods.adapt.frames import Batch, UnpairedFrames
 from offline_training.methods.adapt.teachers import load_teacher
-from offline_training.methods.capit.method import CapitMethod
-from offline_training.methods.capit.pairs import Batch
+from offline_training.methods.cut import GATE_WEIGHT, ValidationKid, planar, random_crop
+from offline_training.methods.translation import TranslationMethod
+from offline_training.networks.discriminator import Discriminator
 from offline_training.networks.generator import Generator
-from offline_training.pairing.table import Pair, unpaired
-from weather_i2i_ros.images.frame import at_width
+from offline_training.networks.losses import FAKE, REAL, PatchNce, gate_loss, lsgan_loss
+from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.perception.pretrained import unit_batch
+from weather_i2i_ros.recordings.shots import evenly
 
 
-class Adaptation(CapitMethod):
-    def __init__(self, config: Config, data: Path, generator: Generator) -> None:
-        super().__init__(config, data, generator, pairs := unpaired(data))
-        settings = config.adapt
+class Adaptation(TranslationMethod[AdaptConfig, Generator]):
+    """CUT's losses, a GAN and PatchNCE against the input, and the teacher's."""
+
+    betas = 0.5, 0.999
+
+    def __init__(self, config: AdaptConfig, data: Path, generator: Generator) -> None:
+        super().__init__(config)
+        settings, cut = config.adapt, config.cut
+        self._frames = frames = UnpairedFrames(data, cut.frame_size)
+        self.auxiliary: PatchNce = PatchNce(generator.feature_widths, cut.patches, cut.temperature)
+        self.discriminator: Discriminator = cut.discriminator()
+        self._held_out = evenly(frames.val.adverse, config.validation_size)
+        self._kid = ValidationKid(map(frames.resized, evenly(frames.val.sunny, config.validation_size)))
         self._teacher = load_teacher(settings.teacher, settings.task) if settings.teacher else None
-        self._labels = CocoLabels(data / settings.labels, {pair.adverse for pair in pairs}) if settings.labels else None
+        names = {*frames.train.adverse, *frames.val.adverse}
+        self._labels = CocoLabels(data / settings.labels, names) if settings.labels else None
+
+    def batch(self, rng: Rng) -> Batch:
+        return self._frames.batch(self._config.batch_size, rng)
 
     def losses(self, generator: Generator, batch: Batch) -> Losses:
-        terms, critic = super().losses(generator, batch)
+        cut, terms, crop = self._config.cut, {}, random_crop(self._config.cut)
+        fake, gate = self.translate(generator, batch.adverse, crop)
+        if cut.input_nce_weight:
+            everywhere = torch.ones_like(fake[:, :1], dtype=torch.bool)
+            nce = self.auxiliary.against(generator, generator.features(fake), batch.adverse[crop], everywhere)
+            terms["input_nce"] = cut.input_nce_weight * nce
+        if gate is not None:
+            terms["gate"] = GATE_WEIGHT * gate_loss(generator, gate, batch.sunny, self._config.shape)
+        if cut.gan_weight:
+            fake_inputs = self.discriminator.scale_inputs(fake)
+            terms["gan"] = cut.gan_weight * lsgan_loss(self.discriminator(fake_inputs), REAL)
         if self._teacher:  # One whole frame a step, since it costs more than all the rest.
-            pair = self._pairs.train[int(torch.randint(len(self._pairs.train), ()))]
-            terms["teacher"] = self._config.adapt.weight * self._taught(generator, pair)
-        return Losses(terms, critic)
+            names = self._frames.train.adverse
+            name = names[int(torch.randint(len(names), ()))]
+            terms["teacher"] = self._config.adapt.weight * self._teacher_loss(generator, name)
+
+        def discriminator_loss() -> Tensor:
+            real = lsgan_loss(self.discriminator(self.discriminator.scale_inputs(batch.sunny[crop])), REAL)
+            return (real + lsgan_loss(self.discriminator([view.detach() for view in fake_inputs]), FAKE)) / 2
+
+        return Losses(terms, discriminator_loss if cut.gan_weight else None)
 
     def validate(self, generator: Generator) -> dict[str, float]:
-        figures = super().validate(generator)
-        del figures["l1"]  # The frames are not pairs.
+        figures, device = {}, next(generator.parameters()).device
+        if self._config.adapt.kid and len(self._held_out) > 1:
+            frames = (planar([self._frames.resized(name)]).to(device) / 255 for name in self._held_out)
+            fakes = [as_rgb(self.translate(generator, frame)[0][0]) for frame in frames]
+            figures["kid"] = figures["score"] = self._kid(fakes)
         if self._teacher:
-            losses = [self._taught(generator, self._pairs.val[index]).item() for index in self._held_out]
-            figures |= dict.fromkeys(("teacher", "score"), float(np.mean(losses)))
+            losses = [self._teacher_loss(generator, name).item() for name in self._held_out]
+            figures["teacher"] = figures["score"] = float(np.mean(losses))
         return figures
 
-    def _taught(self, generator: Generator, pair: Pair) -> Tensor:
+    def examples(self) -> Iterator[tuple[Array, Array]]:
+        for names in zip(*(evenly(side, 3) for side in self._frames.val), strict=True):
+            adverse, sunny = map(self._frames.read, names)
+            yield adverse, cv2.resize(sunny, adverse.shape[1::-1])
+
+    def _teacher_loss(self, generator: Generator, name: str) -> Tensor:
         assert self._teacher
-        rgb = at_width(self._pairs.read(pair.adverse), self._config.adapt.width, enlarge=True)
+        rgb = at_width(self._frames.read(name), self._config.adapt.width, enlarge=True)
         raw = unit_batch(rgb)
-        boxes = self._labels.boxes(pair.adverse, rgb.shape) if self._labels and pair.adverse in self._labels else None
-        return self._teacher(generator.translate(raw, self._config.shape, self._config.reach)[0], raw, boxes)
+        boxes = self._labels.boxes(name, rgb.shape) if self._labels and name in self._labels else None
+        return self._teacher(self.translate(generator, raw)[0], raw, boxes)

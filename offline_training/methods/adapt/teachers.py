@@ -39,16 +39,15 @@ def load_teacher(name: str, task: str) -> Teacher:
         raise ModelError(f"cannot load the teacher {name}: {error}") from error
 
     def forward(images: Tensor) -> Any:
-        mean, spread = (
-            images.new_tensor(values)[:, None, None] for values in (processor.image_mean, processor.image_std)
-        )
-        return model(pixel_values=((images - mean) / spread).contiguous(memory_format=torch.channels_last))
+        mean, std = (images.new_tensor(values)[:, None, None] for values in (processor.image_mean, processor.image_std))
+        return model(pixel_values=((images - mean) / std).contiguous(memory_format=torch.channels_last))
 
     def segmentation(translated: Tensor, raw: Tensor, _: ByClass | None) -> Tensor:
         with torch.no_grad():
-            sureness, classes = forward(raw).logits.float().softmax(1).max(1)
+            confidence, classes = forward(raw).logits.float().softmax(1).max(1)
         return (
-            functional.cross_entropy(forward(translated).logits.float(), classes, reduction="none") * (sureness > SURE)
+            functional.cross_entropy(forward(translated).logits.float(), classes, reduction="none")
+            * (confidence > SURE)
         ).mean()
 
     return _detection(forward, model.config.id2label) if task == "detection" else segmentation
@@ -70,9 +69,9 @@ def _detection(forward: Callable[[Tensor], Any], names: dict[int, str]) -> Teach
     def loss(translated: Tensor, raw: Tensor, labels: ByClass | None) -> Tensor:
         if labels is None:
             with torch.no_grad():
-                chances, boxes = queries(raw)
-                sureness, wanted = chances[:, :-1].max(1)
-                wanted, targets = wanted[sureness > SURE], boxes[sureness > SURE]
+                probabilities, boxes = queries(raw)
+                confidence, wanted = probabilities[:, :-1].max(1)
+                wanted, targets = wanted[confidence > SURE], boxes[confidence > SURE]
         else:
             known = {classes.index(name): boxes for name, boxes in labels.items() if name in classes}
             wanted = raw.new_tensor([index for index, boxes in known.items() for _ in range(len(boxes))]).long()
@@ -82,12 +81,12 @@ def _detection(forward: Callable[[Tensor], Any], names: dict[int, str]) -> Teach
             targets = raw.new_tensor(
                 np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
             )
-        chances, boxes = queries(translated)
+        probabilities, boxes = queries(translated)
         distances = BOX_WEIGHT * (boxes[:, None] - targets).abs().sum(2)
-        found, claimed = linear_sum_assignment((distances - chances[:, wanted]).detach().cpu().numpy())
-        surprise = -chances.clamp(min=1e-6).log()
-        background = surprise[:, -1].sum() - surprise[found, -1].sum()
-        matched = (surprise[found, wanted[claimed]] + distances[found, claimed]).sum()
+        found, claimed = linear_sum_assignment((distances - probabilities[:, wanted]).detach().cpu().numpy())
+        nll = -probabilities.clamp(min=1e-6).log()
+        background = nll[:, -1].sum() - nll[found, -1].sum()
+        matched = (nll[found, wanted[claimed]] + distances[found, claimed]).sum()
         return (matched + NO_OBJECT_WEIGHT * background) / 10  # About that many objects are in a frame.
 
     return loss

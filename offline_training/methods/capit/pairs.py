@@ -6,35 +6,31 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from numpy.random import Generator
+from numpy.random import Generator as Rng
 from torch import Tensor
 from tqdm import tqdm
 
-from offline_training.config import Capit
+from offline_training.methods.capit.config import CapitSettings
 from offline_training.methods.capit.masks import Masks
+from offline_training.methods.cut import CACHE_BYTES, augmented, planar, read_rgb
 from offline_training.pairing.registration import warped
 from offline_training.pairing.table import Pair
-from weather_i2i_ros.errors import FrameError, TrainingError
-from weather_i2i_ros.images.compressed import read_image
+from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.images.frame import Array
-
-CACHE_BYTES = 4 << 30
-MIN_ZOOM = 0.8
 
 
 class Batch(NamedTuple):
     adverse: Tensor
-    """(N, 3, H, W) from 0 to 1, as are `sunny` and `other`."""
+    """(N, 3, H, W) from 0 to 1, as are `sunny` and `unpaired_sunny`."""
     sunny: Tensor
     background: Tensor
     """(N, 1, H, W): M of equation 3, less what registration moved out of the frame."""
-    other: Tensor
+    unpaired_sunny: Tensor
     """Sunny frames of other places, for the unpaired GAN loss."""
 
 
 class Pairs:
-    def __init__(self, folder: Path, pairs: list[Pair], settings: Capit) -> None:
+    def __init__(self, folder: Path, pairs: list[Pair], settings: CapitSettings) -> None:
         self._folder, self._settings = folder, settings
         self.train, self.val = ([pair for pair in pairs if pair.split == split] for split in ("train", "val"))
         if not self.val:  # The test pairs stay untouched.
@@ -42,26 +38,23 @@ class Pairs:
             self.train, self.val = self.train[:cut], self.train[cut:]
         if not self.train:
             raise TrainingError(f"{folder} needs at least two pairs for training")
-        names = sorted({name for pair in self.train + self.val for name in pair[:2]})
+        names = sorted({name for pair in self.train + self.val for name in (pair.adverse, pair.sunny)})
         self._masks = Masks(settings.masks, folder, names)
         # Now, so that they are not charged to the time budget, and a bad file stops the run at its start.
         for name in tqdm(names, "masks", leave=False, disable=None):
             self._masks.foreground(name, self.read(name))
-        self._size = settings.frame_width, settings.frame_height
+        self._size = settings.frame_size
         self._planes = functools.lru_cache(CACHE_BYTES // (10 * self._size[0] * self._size[1]))(self._load)
 
     def read(self, name: str) -> Array:
         """RGB at its own size."""
-        try:
-            return read_image(self._folder / name).to_rgb()
-        except FrameError as error:
-            raise TrainingError(f"{self._folder / name}: {error}") from error
+        return read_rgb(self._folder / name)
 
     def _load(self, index: int, validation: bool) -> tuple[Array, Array, Array]:
         """Adverse RGB; registered sunny RGB with the background as a fourth channel; sunny RGB as taken."""
         pair: Pair = (self.val if validation else self.train)[index]
         frames, backgrounds = [], []
-        for name in pair[:2]:
+        for name in (pair.adverse, pair.sunny):
             frames.append(cv2.resize(rgb := self.read(name), self._size, interpolation=cv2.INTER_AREA))
             background = (~self._masks.foreground(name, rgb)).astype(np.uint8) * 255
             backgrounds.append(cv2.resize(background, self._size, interpolation=cv2.INTER_AREA))
@@ -69,24 +62,16 @@ class Pairs:
         background = np.minimum(backgrounds[0], warped(backgrounds[1], warp))
         return frames[0], np.dstack([warped(frames[1], warp, cv2.BORDER_REFLECT), background]), frames[1]
 
-    def batch(self, size: int, rng: Generator) -> Batch:
+    def batch(self, size: int, rng: Rng) -> Batch:
         chosen, others = rng.integers(len(self.train), size=(2, size)).tolist()
-        pairs = [self._augmented(rng, *self._planes(index, False)[:2]) for index in chosen]
-        return _stack(*zip(*pairs, strict=True), [self._augmented(rng, self._planes(n, False)[2])[0] for n in others])
+        pairs = [augmented(rng, *self._planes(index, False)[:2]) for index in chosen]
+        return _stack(*zip(*pairs, strict=True), [augmented(rng, self._planes(n, False)[2])[0] for n in others])
 
     def validation(self, index: int) -> Batch:
         adverse, sunny, other = self._planes(index, True)
         return _stack([adverse], [sunny], [other])
 
-    def _augmented(self, rng: Generator, *images: Array) -> list[Array]:
-        """One zoom, shift and flip for all of them."""
-        (width, height), zoom, flip = self._size, rng.uniform(MIN_ZOOM, 1), rng.random() < 0.5
-        wide, tall = int(width * zoom), int(height * zoom)
-        left, top = rng.integers(width - wide + 1), rng.integers(height - tall + 1)
-        zoomed = (cv2.resize(image[top : top + tall, left : left + wide], self._size) for image in images)
-        return [cv2.flip(image, 1) if flip else image for image in zoomed]
-
 
 def _stack(*groups: "list[Array] | tuple[Array, ...]") -> Batch:
-    adverse, sunny, other = (torch.from_numpy(np.array([cv2.split(image) for image in group])) for group in groups)
+    adverse, sunny, other = (planar(group) for group in groups)
     return Batch(adverse / 255, sunny[:, :3] / 255, sunny[:, 3:] > 250, other / 255)

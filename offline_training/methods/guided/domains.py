@@ -6,8 +6,8 @@ from typing import NamedTuple
 from numpy.random import Generator as Rng
 from torch import Tensor
 
-from offline_training.config import Config
 from offline_training.engine.frames import Frames
+from offline_training.methods.guided.config import GuidedConfig
 from weather_i2i_ros.errors import TrainingError
 
 SOURCE, TARGET, DEPTH, MASKS = "source", "target", "source_depth", "target_masks"
@@ -21,11 +21,11 @@ class Batch(NamedTuple):
 
 
 class Domains:
-    def __init__(self, config: Config, source: Frames, target: Frames) -> None:
+    def __init__(self, config: GuidedConfig, source: Frames, target: Frames) -> None:
         self._settings, self.source, self.target = config.guided, source, target
 
     @classmethod
-    def under(cls, data: Path, config: Config) -> "Domains":
+    def under(cls, data: Path, config: GuidedConfig) -> "Domains":
         needed = SOURCE, TARGET, *([MASKS] if config.guided.guide == "gan" else [])
         if missing := [name for name in needed if not (data / name).is_dir()]:
             raise TrainingError(f"{data} needs the folders {', '.join(needed)}; it has no {missing[0]}")
@@ -47,5 +47,5 @@ class Domains:
         return Batch(source, depth[:, 0], target)
 
 
-def depth_under(data: Path, config: Config) -> Path | None:
+def depth_under(data: Path, config: GuidedConfig) -> Path | None:
     return data / DEPTH if config.guided.kind == "fog" and (data / DEPTH).exists() else None

@@ -5,26 +5,26 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from offline_training.methods.capit.losses import least_squares
 from offline_training.methods.guided.method import Guide
 from offline_training.networks.discriminator import Discriminator
+from offline_training.networks.losses import REAL, lsgan_loss
 from weather_i2i_ros.inference.fields_torch import resize
 
 CELL = 8  # The map has one value for each square of this many pixels.
 
 
-def guidance_map(critic: Discriminator, sources: Iterable[Tensor]) -> Tensor:
+def guidance_map(discriminator: Discriminator, sources: Iterable[Tensor]) -> Tensor:
     """Equation 6: Grad-CAM of "fake", averaged over layers and frames; (h, w), stretched to run from 0 to 1."""
     layers: list[Tensor] = []
     hooks = [
         module.register_forward_hook(lambda _module, _inputs, output: layers.append(output))
-        for module in critic.modules()
+        for module in discriminator.modules()
         if isinstance(module, nn.LeakyReLU)
     ]
     total = torch.zeros(())
     for images in sources:
         layers.clear()
-        fakeness = least_squares(critic(critic.look(images.clone().requires_grad_())), 1)
+        fakeness = lsgan_loss(discriminator(discriminator.scale_inputs(images.clone().requires_grad_())), REAL)
         for layer, gradient in zip(layers, torch.autograd.grad(fakeness, layers), strict=True):
             cam = (gradient.mean((2, 3), keepdim=True) * layer.detach()).sum(1, keepdim=True).relu()
             cam = nn.functional.avg_pool2d(resize(cam, images.shape[2:]), CELL)

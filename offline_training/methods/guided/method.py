@@ -9,11 +9,12 @@ from numpy.random import Generator as Rng
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_training.config import Config
-from offline_training.engine.method import Losses, Method, as_rgb, on_device
-from offline_training.methods.capit.losses import least_squares
+from offline_training.engine.method import Losses, as_rgb, on_device
+from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.domains import Batch, Domains
+from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.discriminator import Discriminator, build_discriminator
+from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from offline_training.networks.munit import Munit
 from offline_training.networks.styled import STYLE_SIZE, Styled, StyleEncoder
 from weather_i2i_ros.images.frame import Array
@@ -26,29 +27,33 @@ OVERSHOOT_WEIGHT = 5.0
 SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot learn few frames by heart.
 
 
-def target_critic(config: Config) -> Discriminator:
+def target_discriminator(config: GuidedConfig) -> Discriminator:
     settings = config.guided
     return build_discriminator(
         1, settings.critic_channels, settings.critic_scales, settings.critic_backbone, normalised=False
     )
 
 
-class GuidedMethod(Method[Styled]):
+class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
     """Without a `guide`, this is the entangled baseline."""
 
     betas = 0.5, 0.999
 
-    def __init__(self, config: Config, domains: Domains, generator: Styled, guide: Guide | None) -> None:
-        self._config, self._settings, self._domains, self._guide = config, config.guided, domains, guide
-        self.critic_rate = config.guided.critic_rate
+    def __init__(self, config: GuidedConfig, domains: Domains, generator: Styled, guide: Guide | None) -> None:
+        super().__init__(config)
+        self._settings, self._domains, self._guide = config.guided, domains, guide
+        self.discriminator_rate = config.guided.critic_rate
         self.title = "guided" if guide else "entangled"
-        critics: dict[str, nn.Module] = {"target": target_critic(config)}
-        helpers: dict[str, nn.Module] = {"target_style": StyleEncoder(self._settings.critic_channels)}
+        discriminators: dict[str, nn.Module] = {"target": target_discriminator(config)}
+        auxiliary: dict[str, nn.Module] = {"target_style": StyleEncoder(self._settings.critic_channels)}
         if isinstance(generator, Munit):  # It learns both directions at once.
-            critics["source"] = target_critic(config)
-            helpers |= {"back": copy.deepcopy(generator), "source_style": StyleEncoder(self._settings.critic_channels)}
-        self.critic: nn.ModuleDict = nn.ModuleDict(critics)
-        self.helpers: nn.ModuleDict = nn.ModuleDict(helpers)
+            discriminators["source"] = target_discriminator(config)
+            auxiliary |= {
+                "back": copy.deepcopy(generator),
+                "source_style": StyleEncoder(self._settings.critic_channels),
+            }
+        self.discriminator: nn.ModuleDict = nn.ModuleDict(discriminators)
+        self.auxiliary: nn.ModuleDict = nn.ModuleDict(auxiliary)
 
     def batch(self, rng: Rng) -> Batch:
         return self._domains.batch(self._config.batch_size, rng)
@@ -59,18 +64,29 @@ class GuidedMethod(Method[Styled]):
         if self._guide:
             with torch.autocast(batch.source.device.type, enabled=False):
                 fakes["target"] = self._guide(fakes["target"], batch.depth)
-        critics = {name: critic for name, critic in self.critic.items() if isinstance(critic, Discriminator)}
-        seen = {name: critic.look(_shifted(fakes[name])) for name, critic in critics.items()}
+        discriminators = {
+            name: discriminator
+            for name, discriminator in self.discriminator.items()
+            if isinstance(discriminator, Discriminator)
+        }
+        fake_inputs = {
+            name: discriminator.scale_inputs(_shifted(fakes[name])) for name, discriminator in discriminators.items()
+        }
 
-        def critic_loss() -> Tensor:  # Equation 3.
+        def discriminator_loss() -> Tensor:  # Equation 3.
             total = style.new_zeros(())
-            for name, critic in critics.items():
-                total = total + least_squares(critic([view.detach() for view in seen[name]]), 0)
-                total = total + least_squares(critic(critic.look(_shifted(getattr(batch, name)))), 1)
+            for name, discriminator in discriminators.items():
+                total = total + lsgan_loss(discriminator([view.detach() for view in fake_inputs[name]]), FAKE)
+                total = total + lsgan_loss(
+                    discriminator(discriminator.scale_inputs(_shifted(getattr(batch, name)))), REAL
+                )
             return total
 
-        terms |= {f"gan_{name}": least_squares(critic(seen[name]), 1) for name, critic in critics.items()}
-        return Losses(terms, critic_loss)
+        terms |= {
+            f"gan_{name}": lsgan_loss(discriminator(fake_inputs[name]), REAL)
+            for name, discriminator in discriminators.items()
+        }
+        return Losses(terms, discriminator_loss)
 
     def _fields(self, generator: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """Fields keep every edge where it is, so one direction does, with a mild pull on the scene's layout."""
@@ -81,23 +97,26 @@ class GuidedMethod(Method[Styled]):
             "overshoot": OVERSHOOT_WEIGHT * functional.l1_loss(gain * batch.source + bias, fake.detach()),
             "change": self._settings.change_weight * functional.l1_loss(fake, batch.source),
             "content": self._settings.content_weight * functional.l1_loss(_layout(fake), _layout(batch.source)),
-            "style": self._settings.style_weight * functional.l1_loss(self.helpers["target_style"](fake), style),
+            "style": self._settings.style_weight * functional.l1_loss(self.auxiliary["target_style"](fake), style),
         }
         return terms, {"target": fake}
 
-    def _munit(self, forth: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-        back, settings = self.helpers["back"], self._settings
-        assert isinstance(forth, Munit) and isinstance(back, Munit)
+    def _munit(self, forward: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        back, settings = self.auxiliary["back"], self._settings
+        assert isinstance(forward, Munit) and isinstance(back, Munit)
         terms, fakes = dict.fromkeys(("image", "content", "style"), style.new_zeros(())), {}
-        for here, there, out, home in (("source", "target", forth, back), ("target", "source", back, forth)):
-            image = getattr(batch, here)
-            content = out.content(image)
-            fakes[there] = out.decode(content, style)
-            again = home.decode(content, self.helpers[f"{here}_style"](image))
+        for domain, other_domain, outward, inward in (
+            ("source", "target", forward, back),
+            ("target", "source", back, forward),
+        ):
+            image = getattr(batch, domain)
+            content = outward.content(image)
+            fakes[other_domain] = outward.decode(content, style)
+            reconstructed = inward.decode(content, self.auxiliary[f"{domain}_style"](image))
             for name, weight, found, wanted in (
-                ("image", settings.image_weight, again, image),
-                ("content", settings.content_weight, home.content(fakes[there]), content),
-                ("style", settings.style_weight, self.helpers[f"{there}_style"](fakes[there]), style),
+                ("image", settings.image_weight, reconstructed, image),
+                ("content", settings.content_weight, inward.content(fakes[other_domain]), content),
+                ("style", settings.style_weight, self.auxiliary[f"{other_domain}_style"](fakes[other_domain]), style),
             ):
                 terms[name] = terms[name] + weight * functional.l1_loss(found.float(), wanted.float())
         return terms, fakes
@@ -107,11 +126,11 @@ class GuidedMethod(Method[Styled]):
         changes = []
         for index in range(min(len(self._domains.source.held_out), self._config.validation_size)):
             source = on_device(self._domains.held_out(index), generator).source
-            result = generator.translate(source, self._config.shape, self._config.reach)[0]
+            result = self.translate(generator, source)[0]
             changes.append((result - source).abs().mean().item())
         return {"change": float(np.mean(changes))}
 
-    def pictures(self) -> Iterator[tuple[Array, Array]]:
+    def examples(self) -> Iterator[tuple[Array, Array]]:
         return ((as_rgb(b.source[0]), as_rgb(b.target[0])) for b in map(self._domains.held_out, range(3)))
 
 

@@ -11,7 +11,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from offline_training.config import Config
 from offline_training.engine import checkpoint
 from offline_training.engine.export import export_model
 from offline_training.engine.frames import Frames
@@ -20,8 +19,9 @@ from offline_training.engine.ranks import Ranks
 from offline_training.estimation import adversarial, regression
 from offline_training.estimation.fit import Fit, Search, read_frames, write_fit
 from offline_training.methods.guided import domains
+from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.guidance import guidance_map, where_allowed
-from offline_training.methods.guided.method import Guide, GuidedMethod, target_critic
+from offline_training.methods.guided.method import Guide, GuidedMethod, target_discriminator
 from offline_training.methods.guided.soiling import Soiling, SoilingMethod
 from offline_training.networks.build import build_generator
 from offline_training.networks.discriminator import Discriminator
@@ -36,30 +36,34 @@ from weather_i2i_ros.settings import require
 logger = logging.getLogger(__name__)
 
 ENTANGLED, PARAMETERS, GUIDANCE, SOILING = "entangled", "parameters.yaml", "guidance.png", "soiling"
-SHARES = {"model": (0.4, 0.2, 0.4), "gan": (0.3, 0.0, 0.7), "none": (0.0, 0.0, 1.0)}
-"""Of a time budget, by guide: the first stage, estimation, and the last stage."""
+SHARES = {
+    "model": {"entangled": 0.4, "estimation": 0.2, "final": 0.4},
+    "gan": {"soiling": 0.3, "final": 0.7},
+    "none": {"final": 1.0},
+}
+"""Each stage's share of a time budget, by guide."""
 SOILING_STEPS, SOILING_RATE = 0.5, 1.5e-3  # The steps are a share of the config's.
 MAX_GUIDANCE_FRAMES = 2000
 
 
 def train_styled(
-    config: Config, data: domains.Domains, guide: Guide | None, ranks: Ranks, folder: Path
+    config: GuidedConfig, data: domains.Domains, guide: Guide | None, ranks: Ranks, folder: Path
 ) -> tuple[Styled, dict[str, float]]:
     """From scratch, and from the same first weights whatever the guide."""
     torch.manual_seed(config.seed)
-    generator = build_generator(config)
+    generator = build_generator(config.generator, styled=True)
     assert isinstance(generator, Styled)
     return Trainer(config, generator, GuidedMethod(config, data, generator, guide), ranks, folder).run()
 
 
-def frozen_critic(config: Config, folder: Path, device: torch.device) -> Discriminator:
-    critic = target_critic(config)
-    checkpoint.load_part(folder / checkpoint.FILE, "critic.target", critic)
-    return critic.to(device).requires_grad_(False)
+def frozen_discriminator(config: GuidedConfig, folder: Path, device: torch.device) -> Discriminator:
+    discriminator = target_discriminator(config)
+    checkpoint.load_part(folder / checkpoint.FILE, "critic.target", discriminator)
+    return discriminator.to(device).requires_grad_(False)
 
 
 class Stages:
-    def __init__(self, config: Config, data: Path, run: Path, ranks: Ranks) -> None:
+    def __init__(self, config: GuidedConfig, data: Path, run: Path, ranks: Ranks) -> None:
         self._config, self._settings, self._data, self._run, self._ranks = config, config.guided, data, run, ranks
         self._search = Search(config.guided.kind, config.guided.parameters)
         if reuse := config.guided.reuse:
@@ -75,9 +79,9 @@ class Stages:
     def run(self) -> tuple[Styled, dict[str, float]]:
         self._ranks.on_leader(self._reuse)
         guide = self._gan_guide() if self._soiled else self._model_guide() if self._settings.guide == "model" else None
-        return train_styled(self._budget(2), self._domains, guide, self._ranks, self._run)
+        return train_styled(self._budget("final"), self._domains, guide, self._ranks, self._run)
 
-    def _budget(self, stage: int) -> Config:
+    def _budget(self, stage: str) -> GuidedConfig:
         minutes, share = self._config.minutes, SHARES[self._settings.guide][stage]
         return dataclasses.replace(self._config, minutes=minutes and minutes * share)
 
@@ -89,7 +93,7 @@ class Stages:
 
     def _gan_guide(self) -> Guide:
         assert self._soiled
-        folder, config = self._run / SOILING, self._budget(0)
+        folder, config = self._run / SOILING, self._budget("soiling")
         config = dataclasses.replace(
             config, steps=max(1, int(config.steps * SOILING_STEPS)), learning_rate=SOILING_RATE
         )
@@ -109,9 +113,9 @@ class Stages:
     def _model_guide(self) -> Guide:
         ranks, folder = self._ranks, self._run / ENTANGLED
         if not ranks.on_leader((folder / "model").exists):
-            config = dataclasses.replace(self._budget(0), name=f"{self._config.name}-entangled")
+            config = dataclasses.replace(self._budget("entangled"), name=f"{self._config.name}-entangled")
             baseline, scores = train_styled(config, self._domains, None, ranks, folder)
-            ranks.on_leader(lambda: export_model(baseline, config, scores, folder / "model"))
+            ranks.on_leader(lambda: export_model(baseline, config.card(baseline, scores), folder / "model"))
         occlusion = Occlusion.from_values(self._settings.kind, DEFAULT_SEVERITY, 0, ranks.on_leader(self._parameters))
 
         def guide(images: Tensor, depth: Tensor) -> Tensor:
@@ -119,19 +123,19 @@ class Stages:
 
         return where_allowed(guide, ranks.on_leader(self._guidance), self._settings.gamma)
 
-    def _critic(self) -> Discriminator:
-        return frozen_critic(self._config, self._run / ENTANGLED, self._ranks.device)
+    def _discriminator(self) -> Discriminator:
+        return frozen_discriminator(self._config, self._run / ENTANGLED, self._ranks.device)
 
     def _parameters(self) -> dict[str, Any]:
         path, settings = self._run / PARAMETERS, self._settings
         if not path.exists():
-            minutes = self._budget(1).minutes or settings.estimate_minutes
+            minutes = self._budget("estimation").minutes or settings.estimate_minutes
             depth = domains.depth_under(self._data, self._config)
             clear, occluded = read_frames(self._data / domains.SOURCE, self._data / domains.TARGET, depth)
             if settings.estimator == "none" or not self._search.unknowns(paper=False):
                 fit = Fit({})
             elif settings.estimator == "adversarial":
-                fit = adversarial.estimate(self._search, self._critic(), self._domains.source, minutes)
+                fit = adversarial.estimate(self._search, self._discriminator(), self._domains.source, minutes)
             else:
                 fit = regression.estimate(self._search, clear, occluded, minutes, self._ranks.device)
             write_fit(path, self._search, fit, clear, occluded)
@@ -144,7 +148,7 @@ class Stages:
             batches = evenly(range(0, len(self._domains.source.train), size), MAX_GUIDANCE_FRAMES // size + 1)
             sources = (self._domains.batch(size, rng).source.to(self._ranks.device) for _ in batches)
             with staged(path) as draft:
-                Image.fromarray((255 * guidance_map(self._critic(), sources)).round().byte().numpy()).save(draft)
+                Image.fromarray((255 * guidance_map(self._discriminator(), sources)).round().byte().numpy()).save(draft)
         guidance = torch.tensor(np.asarray(Image.open(path).convert("L"))) / 255
         logger.info(
             "the guidance map is below gamma on %.0f%% of the frame",

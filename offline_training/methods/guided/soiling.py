@@ -7,11 +7,11 @@ from numpy.random import Generator as Rng
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_training.config import Config
 from offline_training.engine.frames import Frames
 from offline_training.engine.method import Losses, Method, on_device
-from offline_training.methods.capit.losses import least_squares
-from offline_training.networks.discriminator import Discriminator
+from offline_training.methods.guided.config import GuidedConfig
+from offline_training.networks.discriminator import LEAK, Discriminator
+from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from weather_i2i_ros.inference.fields_torch import resize
 
 LATENT, LATENT_CELL = 4, 16  # A grid of codes, so that blobs in different places are drawn apart.
@@ -22,7 +22,7 @@ SHARPNESS = 3.0  # A VAE hedges between outlines, where a real mask has one.
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     conv = nn.Conv2d(inputs, outputs, 3, stride, 1, padding_mode="replicate")
     nn.init.kaiming_normal_(conv.weight)
-    return nn.Sequential(conv, nn.LeakyReLU(0.2))
+    return nn.Sequential(conv, nn.LeakyReLU(LEAK))
 
 
 def _doubled(inputs: int, outputs: int) -> nn.Sequential:
@@ -38,8 +38,9 @@ class Soiling(nn.Module):
         self.decoder = nn.Sequential(
             _conv(LATENT, 32), _conv(32, 32), _doubled(32, 32), _doubled(32, 16), _doubled(16, 16), nn.Conv2d(16, 1, 1)
         )
-        self.translator = nn.Sequential(_conv(5, 16, 2), _conv(16, 32), _conv(32, 32), _doubled(32, 16))
-        self.paint = nn.Conv2d(16, 4, 1)
+        # It takes RGB, the mask and the brightness, and paints RGB and an opacity.
+        self.translator = nn.Sequential(_conv(3 + 1 + 1, 16, 2), _conv(16, 32), _conv(32, 32), _doubled(32, 16))
+        self.paint = nn.Conv2d(16, 3 + 1, 1)
 
     def masks(self, like: Tensor) -> Tensor:
         """New (N, 1, H, W) masks."""
@@ -49,10 +50,12 @@ class Soiling(nn.Module):
     def soil(self, images: Tensor, masks: Tensor) -> Tensor:
         """The translator changes nothing outside the masks."""
         seen = functional.avg_pool2d(torch.cat([images.detach(), masks], 1), 2) * 2 - 1
+        rgb, mask = seen.split([3, 1], 1)
         # It is told the frame's brightness too, which is the light that falls on the soiling.
-        seen = torch.cat([seen, seen[:, :3].mean((1, 2, 3), keepdim=True).expand_as(seen[:, :1])], 1)
+        seen = torch.cat([seen, rgb.mean((1, 2, 3), keepdim=True).expand_as(mask)], 1)
         painted = torch.sigmoid(resize(self.paint(self.translator(seen)).float(), images.shape[2:]))
-        return torch.lerp(images, painted[:, :3], masks * painted[:, 3:])
+        colour, opacity = painted.split([3, 1], 1)
+        return torch.lerp(images, colour, masks * opacity)
 
     def forward(self, images: Tensor, _depth: Tensor) -> Tensor:
         return self.soil(images, self.masks(images))
@@ -70,9 +73,9 @@ class SoilingMethod(Method[Soiling]):
     title = "soiling"
     betas = 0.5, 0.999
 
-    def __init__(self, config: Config, frames: Frames) -> None:
+    def __init__(self, config: GuidedConfig, frames: Frames) -> None:
         self._config, self._frames = config, frames
-        self.critic: Discriminator = Discriminator(2, config.guided.critic_channels, 1, normalised=False)
+        self.discriminator: Discriminator = Discriminator(2, config.guided.critic_channels, 1, normalised=False)
 
     def batch(self, rng: Rng) -> Batch:
         return Batch(*self._frames.draw(self._config.batch_size, rng), *self._frames.draw(self._config.batch_size, rng))
@@ -83,12 +86,13 @@ class SoilingMethod(Method[Soiling]):
 
         def scores(images: Tensor) -> list[Tensor]:
             views = torch.cat([images * shown, shown * images.mean((1, 2, 3), keepdim=True).expand_as(images)], 1)
-            return list(self.critic(self.critic.look(views)))
+            return list(self.discriminator(self.discriminator.scale_inputs(views)))
 
         fake = generator.soil(batch.others, batch.masks)
-        terms = _vae_terms(generator, batch.masks) | {"gan": least_squares(scores(fake), 1)}
+        terms = _vae_terms(generator, batch.masks) | {"gan": lsgan_loss(scores(fake), REAL)}
+        # The fourth power leaves out soft edges, where the two frames' scenes show through.
         terms["paint"] = PAINT_WEIGHT * ((fake - batch.soiled).abs() * shown**4).mean()
-        return Losses(terms, lambda: least_squares(scores(batch.soiled), 1) + least_squares(scores(fake.detach()), 0))
+        return Losses(terms, lambda: lsgan_loss(scores(batch.soiled), REAL) + lsgan_loss(scores(fake.detach()), FAKE))
 
     def validate(self, generator: Soiling) -> dict[str, float]:
         images, masks = self._frames.tensors(self._frames.held_out[: self._config.validation_size])

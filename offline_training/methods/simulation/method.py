@@ -12,10 +12,11 @@ from numpy.random import Generator as Rng
 from torch import Tensor
 from torch.nn import functional
 
-from offline_training.config import Config
-from offline_training.engine.method import Losses, Method, as_rgb, on_device
+from offline_training.engine.method import Losses, as_rgb, on_device
+from offline_training.methods.simulation.config import SimulationConfig
 from offline_training.methods.simulation.scenes import load_photograph, make_scene
 from offline_training.methods.simulation.weather import CONDITIONS
+from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.generator import Generator
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.frame import Array
@@ -32,9 +33,9 @@ class Batch(NamedTuple):
     adverse: Tensor
 
 
-class SimulatedWeather(Method[Generator]):
-    def __init__(self, config: Config, data: Path, _generator: Generator | None = None) -> None:
-        self._config = config
+class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
+    def __init__(self, config: SimulationConfig, data: Path, _generator: Generator | None = None) -> None:
+        super().__init__(config)
         self._photographs: dict[bool, list[Array]] = {False: [], True: []}
         for pattern in config.simulation.photographs:
             paths = sorted(p for p in data.glob(pattern) if p.suffix.lower() in IMAGE_SUFFIXES)
@@ -66,7 +67,7 @@ class SimulatedWeather(Method[Generator]):
 
     def losses(self, generator: Generator, batch: Batch) -> Losses:
         """The fields are judged before the gate, so a wrong gate does little harm."""
-        result, gate = generator.translate(batch.images, self._config.shape, self._config.reach)
+        result, gate = self.translate(generator, batch.images)
         error, weights = result - batch.targets, self._config.simulation
         # Plain L1 is content with the right brightness; differences ask for the right contrast.
         coarse = functional.avg_pool2d(error, 4)
@@ -82,7 +83,7 @@ class SimulatedWeather(Method[Generator]):
         """How much half the frames' results change when they move a few pixels. In a drive, that is flicker."""
         count, (down, across) = len(images) // 2 + 1, torch.randint(1, MAX_SHIFT, (2,)).tolist()
         moved = functional.pad(images[:count], (across, -across, down, -down), mode="reflect")
-        again = generator.translate(moved, self._config.shape, self._config.reach)[0]
+        again = self.translate(generator, moved)[0]
         change = again[..., down:, across:] - result[:count, :, :-down, :-across]
         return functional.avg_pool2d(change, 16).abs().mean()
 
@@ -95,6 +96,6 @@ class SimulatedWeather(Method[Generator]):
         figures = {name: float(np.mean([batch[name].item() for batch in terms])) for name in terms[0]}
         return figures | {"score": sum(figures.values())}
 
-    def pictures(self) -> Iterator[tuple[Array, Array]]:
+    def examples(self) -> Iterator[tuple[Array, Array]]:
         images, targets, _ = self._held_out(0)
         return zip(map(as_rgb, images[:4]), map(as_rgb, targets[:4]), strict=True)

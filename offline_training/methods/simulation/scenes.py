@@ -55,14 +55,14 @@ def _sky_mask(rgb: Array) -> Array:
 
 
 def clouds(rng: Generator, shape: Shape, cells: int) -> Tensor:
-    """(H, W) smooth noise of about unit spread."""
+    """(H, W) smooth noise of about unit variance."""
     coarse = rng.standard_normal((cells, cells + 1), np.float32)
     return torch.from_numpy(cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC))
 
 
-def colour(rng: Generator, spread: float, base: tuple[float, float, float] = (1, 1, 1)) -> Tensor:
+def colour(rng: Generator, log_std: float, base: tuple[float, float, float] = (1, 1, 1)) -> Tensor:
     """(3, 1, 1) channel gains scattered about `base`, with a mean of 1."""
-    gains = np.multiply(base, np.exp(rng.normal(0, spread, 3)))
+    gains = np.multiply(base, np.exp(rng.normal(0, log_std, 3)))
     return torch.tensor(gains / gains.mean(), dtype=torch.float32)[:, None, None]
 
 

@@ -1,4 +1,4 @@
-"""The `estimate` verb's work."""
+"""The `estimate` verb's work. The paper's estimator needs a discriminator, which is trained here."""
 
 import tempfile
 from pathlib import Path
@@ -10,8 +10,9 @@ from offline_training.engine.frames import Frames
 from offline_training.engine.ranks import Ranks
 from offline_training.estimation import adversarial, regression
 from offline_training.estimation.fit import MAX_FRAMES, Fit, Search, read_frames, write_fit
+from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.domains import Domains
-from offline_training.methods.guided.pipeline import frozen_critic, train_styled
+from offline_training.methods.guided.pipeline import frozen_discriminator, train_styled
 from weather_i2i_ros.perception.pretrained import best_device
 
 BASELINE_SHARE = 0.65  # Of the time, for the discriminator that the paper's estimator needs.
@@ -41,9 +42,10 @@ def _as_in_the_paper(
     device: torch.device,
 ) -> Fit:
     config = load_config("raindrops-small", [f"minutes={BASELINE_SHARE * minutes}", f"guided.kind={search.kind}"])
+    assert isinstance(config, GuidedConfig)
     source = Frames(clear, config.width, config.height, depth=depth, camera=camera, most=MAX_FRAMES)
     target = Frames(occluded, config.width, config.height, camera=camera, most=MAX_FRAMES)
     with tempfile.TemporaryDirectory() as folder:
         train_styled(config, Domains(config, source, target), None, Ranks(0, 1, device), Path(folder))
-        critic = frozen_critic(config, Path(folder), device)
-    return adversarial.estimate(search, critic, source, (1 - BASELINE_SHARE) * minutes)
+        discriminator = frozen_discriminator(config, Path(folder), device)
+    return adversarial.estimate(search, discriminator, source, (1 - BASELINE_SHARE) * minutes)

@@ -1,0 +1,50 @@
+"""The `guided` section of a config."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from offline_training.methods.config import RunConfig
+from weather_i2i_ros.occlusions import require_kind
+from weather_i2i_ros.settings import require_one_of, require_within
+
+
+@dataclass(frozen=True)
+class GuidedSettings:
+    guide: str = "model"
+    kind: str = "raindrops"
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """Of the occlusion: where estimation starts, and the values that it does not estimate."""
+    estimator: str = "regression"
+    estimate_minutes: float = 4.0
+    gamma: float = 0.75
+    reuse: str = ""
+    """Another run on the same data, whose stages before the last are taken as they are."""
+    grey_source: bool = False
+    image_weight: float = 10.0
+    content_weight: float = 1.0
+    style_weight: float = 1.0
+    change_weight: float = 0.0
+    critic_rate: float = 1.0
+    critic_channels: int = 16
+    critic_scales: int = 2
+    critic_backbone: str = ""
+
+    def __post_init__(self) -> None:
+        require_one_of("guided.guide", self.guide, ("model", "gan", "none"))
+        require_one_of("guided.estimator", self.estimator, ("regression", "adversarial", "none"))
+        require_kind(self.kind)
+        require_within(
+            self,
+            **dict.fromkeys(
+                ("image_weight", "content_weight", "style_weight", "change_weight", "critic_rate"), (0, 1e4)
+            ),
+        )
+        require_within(self, gamma=(0, 1), estimate_minutes=(1e-3, 300), critic_channels=(1, 256), critic_scales=(1, 4))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuidedConfig(RunConfig):
+    GENERATORS = "fields", "munit"
+
+    method: str = "guided"
+    guided: GuidedSettings = field(default_factory=GuidedSettings)
