@@ -97,34 +97,10 @@ def lit_night(scene: Scene, rng: Generator) -> Sample:
     return Sample(image, apply_fields(image[None], gain, (1 - gain) * black, 0.8)[0], adverse=True)
 
 
-def night(scene: Scene, rng: Generator) -> Sample:
-    """A dark sky and many lamps. Its target is a plain gain that leaves the blacks where they are:
-    lifting them, as a gamma curve does, is what costs a detector accuracy at night.
-    """
-    return _gained(_night_frame(scene, rng), most=1.9, black_kept=1.0)
-
-
-def gentle_night(scene: Scene, rng: Generator) -> Sample:
-    """Less gain, and deeper blacks."""
-    return _gained(_night_frame(scene, rng), most=1.6, black_kept=0.3)
-
-
 def unchanged_night(scene: Scene, rng: Generator) -> Sample:
-    """No gain at all."""
+    """A dark sky and many lamps, which should pass unchanged."""
     image = _night_frame(scene, rng)
     return Sample(image, image, adverse=False)
-
-
-def bright_night(scene: Scene, rng: Generator) -> Sample:
-    """Night with its shadows opened up. People prefer it, and detectors do worse on it."""
-    image = _night_frame(scene, rng)
-    return Sample(image, image ** (np.log(0.36) / np.log(float(image.mean().clamp(0.02, 0.36)))), adverse=True)
-
-
-def _gained(image: Tensor, most: float, black_kept: float) -> Sample:
-    gain = (NIGHT_LEVEL / (image.mean() + 0.01)).clamp(1, most).expand(1, 3, 1, 1)
-    bias = (black_kept - gain) * _darkest(image, 0.05)
-    return Sample(image, apply_fields(image[None], gain, bias, 0.8)[0], adverse=True)
 
 
 def _night_frame(scene: Scene, rng: Generator) -> Tensor:
@@ -143,10 +119,7 @@ CONDITIONS: dict[str, Callable[[Scene, Generator], Sample]] = {
     "fog": fog,
     "dusk": dusk,
     "lit_night": lit_night,
-    "night": night,
-    "gentle_night": gentle_night,
     "unchanged_night": unchanged_night,
-    "bright_night": bright_night,
 }
 
 
@@ -162,8 +135,8 @@ def _with_local_contrast(image: Tensor) -> Tensor:
     """Faint things stand out from their surroundings. Detectors gain more from this than from true colours."""
     grey = image.mean(0).numpy()
     around = cv2.stackBlur(grey, (25, 25))
-    spread = np.sqrt(cv2.stackBlur((grey - around) ** 2, (25, 25)).clip(0))
-    gain = np.clip(LOCAL_CONTRAST / (spread + 1e-3), 1, LOCAL_GAIN)
+    local_std = np.sqrt(cv2.stackBlur((grey - around) ** 2, (25, 25)).clip(0))
+    gain = np.clip(LOCAL_CONTRAST / (local_std + 1e-3), 1, LOCAL_GAIN)
     chroma = image - torch.from_numpy(grey)
     return image + torch.from_numpy((gain - 1) * (grey - around) + 0.47 * (0.44 - around)) + 0.4 * chroma
 
