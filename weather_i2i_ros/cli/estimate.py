@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from offline_training.estimate import estimate
     from offline_training.estimation.fit import Search, page_of
-    from offline_training.estimation.run import estimate
     from weather_i2i_ros.occlusions.parameters import read_values
     from weather_i2i_ros.recordings.paths import check_output
     from weather_i2i_ros.settings import require
