@@ -7,6 +7,7 @@ import pytest
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import backend
+from weather_i2i_ros.inference.engine_build import build_engine
 from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.inference.onnx_cpu import cpu_session, onnx_cpu
 from weather_i2i_ros.inference.probe import initial_state
@@ -44,6 +45,9 @@ def test_tensorrt_builds_the_network():
 def test_tensorrt_errors_are_raised():
     with pytest.raises(BackendError, match="cannot parse"):
         build_with_rtx(MODEL.frame_path[:4000], (1, 8, 8, 3))
+    pytest.importorskip("tensorrt_rtx_libs")
+    with pytest.raises(BackendError, match="TensorRT cannot parse"):
+        build_engine(pytest.importorskip("tensorrt_rtx_bindings"), b"no graph", (1, 8, 8, 3), strongly_typed=True)
 
 
 def test_the_frame_path_is_8_bit_outside_and_fp16_inside():

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import onnx
@@ -13,8 +14,10 @@ from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.inference import selection
 from weather_i2i_ros.inference.engine_cache import cache_folder
+from weather_i2i_ros.inference.model import load_model
 
 from support.pictures import difference
+from support.tensorrt_rules import broken_rules
 
 
 def engine(model=None):
@@ -45,6 +48,16 @@ def test_the_cache_is_used_only_for_the_same_model_version_gpu_and_shape(gpu, fo
     onnx.save(graph, model_copy / "frame_path.onnx")
     engine(model_copy)(fog)
     assert len(gpu.builds) == 5
+
+
+def test_a_model_exported_by_an_earlier_release_is_mended_for_the_engine(gpu, fog, model_copy):
+    model = onnx.load(model_copy / "frame_path.onnx")
+    model.graph.node.insert(0, onnx.helper.make_node("Shape", [model.graph.input[0].name], ["frame_size"]))
+    onnx.save(model, model_copy / "frame_path.onnx")
+    assert broken_rules(model.SerializeToString())
+    engine(model_copy)(fog)
+    plan = sys.modules["weather_i2i_ros.inference.tensorrt_engine"].cache_entry(load_model(model_copy), fog.shape[:2])
+    assert broken_rules(plan.load()) == []  # A simulated engine is its graph.
 
 
 @pytest.mark.parametrize("damage", ["cut", "foreign"])

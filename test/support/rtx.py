@@ -1,10 +1,18 @@
 import pytest
 
 from weather_i2i_ros.inference.engine_build import build_engine
+from weather_i2i_ros.inference.tensorrt_graph import cast_before_shape
+
+from support.tensorrt_rules import broken_rules
 
 
 def build_with_rtx(graph, shape):
-    """NVIDIA's real parser and builder, which need no GPU once a compute capability is named."""
+    """NVIDIA's real parser and builder, which need no GPU once a compute capability is named.
+
+    They accept graphs that TensorRT 10.3 does not, so its rules are checked first.
+    """
+    graph = cast_before_shape(graph)
+    assert broken_rules(graph) == []
     pytest.importorskip("tensorrt_rtx_libs")
     trt = pytest.importorskip("tensorrt_rtx_bindings")
 

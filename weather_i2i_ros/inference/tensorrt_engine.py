@@ -14,6 +14,7 @@ from weather_i2i_ros.inference.cuda_stream import Buffer, CudaStream, gpu_name, 
 from weather_i2i_ros.inference.engine_cache import CachedEngine
 from weather_i2i_ros.inference.host_pass import HostPass
 from weather_i2i_ros.inference.model import Model
+from weather_i2i_ros.inference.tensorrt_graph import cast_before_shape
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ class _Engine:
         if engine is None:
             logger.info("building a TensorRT engine for %d×%d; this can take minutes", *entry.shape[::-1])
             strong = engine_build.version(trt) >= engine_build.STRONG_TYPING_VERSION
-            plan = engine_build.build_engine(trt, graph, shape, strongly_typed=strong)
+            plan = engine_build.build_engine(trt, cast_before_shape(graph), shape, strongly_typed=strong)
             engine = self._runtime.deserialize_cuda_engine(plan)
             _require(engine is not None, "load the engine it has just built")
             entry.store(plan)
