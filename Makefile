@@ -22,6 +22,7 @@ test: .venv/dev-installed
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 benchmark: .venv/dev-installed
@@ -34,6 +35,7 @@ benchmark: .venv/dev-installed
 	$(BIN)/python benchmarks/occlusions.py
 
 # What has only ever run without a GPU. It fails, and does not skip, if a back end cannot start.
+# The dev extra's PyTorch is built for CUDA 13, so this needs driver 580.
 gpu-check: .venv/dev-installed
 	$(BIN)/python -m pip install --quiet --editable '.[tensorrt]'
 	$(BIN)/python -c "from weather_i2i_ros import Translator as T; T(backend='tensorrt'); T(backend='torch')"

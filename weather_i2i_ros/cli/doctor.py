@@ -1,4 +1,5 @@
 import argparse
+import sys
 
 from weather_i2i_ros.cli import options
 
@@ -15,5 +16,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{finding.verdict:5}{finding.subject}: {finding.text}")
         for line in finding.fix:
             print(f"       {line}")
+        sys.stdout.flush()  # The next check may import a library that aborts.
         failed |= finding.verdict == "FAIL"
     return int(failed)

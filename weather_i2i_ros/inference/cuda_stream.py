@@ -16,6 +16,8 @@ from weather_i2i_ros.images.frame import Array
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:
     status, *values = function(*arguments)
+    if status == cudart.cudaError_t.cudaErrorInsufficientDriver:
+        raise BackendError("the NVIDIA driver is too old for this CUDA; `weather-i2i doctor` names the extra that fits")
     if status != cudart.cudaError_t.cudaSuccess:
         raise BackendError(f"{function.__name__} failed with {status.name}")
     return values[0] if values else None

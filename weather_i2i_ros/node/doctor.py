@@ -1,7 +1,11 @@
 """Checks of the machine that the node will run on. None of them starts DDS."""
 
+import ctypes
 import importlib
+import importlib.metadata
 import os
+import platform
+import re
 import shlex
 import shutil
 import sys
@@ -14,7 +18,10 @@ from weather_i2i_ros.node import transport
 
 SHARED_MEMORY_BYTES = 256 << 20  # A 64 MB segment each for a driver, the node and two consumers.
 UDP_BUFFER_BYTES = 16 << 20
-_LIBRARIES = ("numpy", "numba", "cv2", "onnxruntime", "PIL", "yaml", "rosbags")
+CPU_TOPOLOGY = Path("/sys/devices/system/cpu")
+JETPACK_RELEASE = Path("/etc/nv_tegra_release")
+OFFLINE_CORES_ONNXRUNTIME = (1, 27)  # The first that allows for an Arm CPU with cores switched off.
+_LIBRARIES = ("numpy", "scipy.linalg", "numba", "cv2", "onnxruntime", "PIL", "yaml", "rosbags")
 
 
 class Finding(NamedTuple):
@@ -26,6 +33,9 @@ class Finding(NamedTuple):
 
 
 def examine(model: str) -> Iterator[Finding]:
+    if cores := _offline_cores():
+        yield cores
+        return  # Importing ONNX Runtime may abort.
     yield (interpreter := _interpreter())
     yield from _middleware()
     yield from _buffers()
@@ -34,12 +44,30 @@ def examine(model: str) -> Iterator[Finding]:
         yield from _gpu()
 
 
+def _offline_cores() -> Finding | None:
+    if platform.machine() != "aarch64" or not (CPU_TOPOLOGY / "online").exists():
+        return None
+    online, present = ((CPU_TOPOLOGY / name).read_text().strip() for name in ("online", "present"))
+    if online == present:
+        return None
+    for distribution in importlib.metadata.packages_distributions().get("onnxruntime", []):
+        version = importlib.metadata.version(distribution)
+        if tuple(int(part) for part in version.split(".")[:2]) < OFFLINE_CORES_ONNXRUNTIME:
+            text = f"only {online} of {present} are online, and ONNX Runtime {version} then aborts or corrupts memory"
+            fix = (
+                "choose a power mode with every core online: sudo nvpmodel -m MODE (see /etc/nvpmodel.conf)",
+                "or, on Python 3.11 or later: pip install 'onnxruntime>=1.27'",
+            )
+            return Finding("FAIL", "cores", text, fix)
+    return None
+
+
 def _interpreter() -> Finding:
     text = f"Python {sys.version.split()[0]} at {sys.executable}"
     for name in _LIBRARIES:
         try:
             importlib.import_module(name)
-        except ImportError as error:
+        except Exception as error:  # A library beside a too old one fails in any way.
             fix = "activate the venv that holds the dependencies, or in the package's folder: pip install ."
             return Finding("FAIL", "interpreter", f"{text} cannot import {name}: {error}", (fix,))
     return Finding("ok", "interpreter", text)
@@ -109,15 +137,36 @@ def _gpu() -> Iterator[Finding]:
     try:
         require_driver()
     except BackendError as error:
-        fix = "for TensorRT: install the NVIDIA driver (in Docker, run with --gpus all), then pip install '.[tensorrt]'"
+        fix = "for TensorRT: install the NVIDIA driver (in Docker, run with --gpus all), then run this again"
         yield Finding("note", "GPU", f"{error}, so the CPU serves", (fix,))
         return
-    yield Finding("ok", "GPU", "the NVIDIA driver finds one")
+    cuda = _driver_cuda_version()
+    yield Finding("ok", "GPU", f"the NVIDIA driver finds one, and runs CUDA up to {cuda[0]}.{cuda[1]}")
     for name in GPU_BACKENDS:
         try:
             gpu_backend(name)
         except BackendError as error:
-            yield Finding("note", name, str(error))
+            yield Finding("note", name, str(error), _how_to_install(name, cuda[0]))
         else:
             ahead = ("build engines ahead of time: weather-i2i build-engine --size 1920x1080",)
             yield Finding("ok", name, "usable", ahead if name == "tensorrt" else ())
+
+
+def _driver_cuda_version() -> tuple[int, int]:
+    version = ctypes.c_int()
+    ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000, version.value % 1000 // 10
+
+
+def _how_to_install(backend: str, cuda_major: int) -> tuple[str, ...]:
+    if JETPACK_RELEASE.exists():
+        return ("use JetPack's own libraries, not PyPI's: follow the Jetson recipe in docs/deployment.md",)
+    if cuda_major < 12:
+        return ("upgrade the NVIDIA driver to 525 or later, then run this again",)
+    if backend == "torch":
+        older = ("install a PyTorch that is built for CUDA 12 first, as pytorch.org shows",) if cuda_major == 12 else ()
+        return (*older, "pip install '.[torch]'")
+    extra, other = ("tensorrt-cu12", "cu13") if cuda_major == 12 else ("tensorrt", "cu12")
+    # Both builds install the same modules, so pip would leave a mixture.
+    wrong = sorted({d.name for d in importlib.metadata.distributions() if re.match(f"tensorrt.{other}", d.name or "")})
+    return (*([f"pip uninstall tensorrt {' '.join(wrong)}"] if wrong else []), f"pip install '.[{extra}]'")
