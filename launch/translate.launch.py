@@ -1,6 +1,9 @@
 """Starts translate_node. An argument left empty keeps the value in `params_file`."""
 
+import atexit
 import os
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +11,40 @@ import yaml
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from weather_i2i_ros.node.parameters import PARAMETERS
 from weather_i2i_ros.node.transport import profile_settings
 
+# ROS merges the sections of all parameter files by name, and applies them in the order in which each name first
+# appeared. So under `/**`, where launch_ros puts them, arguments lose to any section that follows a file's own `/**`.
+# This name matches the node in any namespace and is spelt as no file would spell it, so it comes last.
+ARGUMENTS_SECTION = "/**/**/**/translate_node"
+
+
+class _RosDumper(yaml.SafeDumper):
+    """Quotes every text: ROS would read `y` as true and `1e3` as a number, which PyYAML leaves bare."""
+
+
+_RosDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+
 
 def _value(text: str, default: Any) -> Any:
     if isinstance(default, str):
-        return ParameterValue(text, value_type=str)
+        return text
     if isinstance(default, list):  # As `a`, `a,b` or `[a, b]`.
         items = [item or "" for item in yaml.load(text if text.startswith("[") else f"[{text}]", yaml.BaseLoader)]
-        return ParameterValue(items, value_type=list[str]) if any(items) else ""
+        return items if any(items) else ""
+    if isinstance(default, float):
+        with suppress(ValueError):  # The node says what is wrong with it.
+            return float(text)
     return yaml.safe_load(text)
+
+
+def _parameter_file(values: dict[str, Any]) -> str:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="launch_arguments_", delete=False) as file:
+        yaml.dump({ARGUMENTS_SECTION: {"ros__parameters": values}}, file, _RosDumper)
+    atexit.register(Path(file.name).unlink, missing_ok=True)
+    return file.name
 
 
 def _start(context: LaunchContext) -> list[Any]:
@@ -38,15 +62,13 @@ def _start(context: LaunchContext) -> list[Any]:
         if "cameras" not in given and not files:
             from weather_i2i_ros.node.replay import cameras_in
 
-            given["cameras"] = ParameterValue(cameras_in(Path(bag)), value_type=list[str])
+            given["cameras"] = cameras_in(Path(bag))
         options = [bag, *(["--loop"] if _value(arguments["loop"] or "false", False) else [])]
         actions.append(Node(executable="replay_bag", arguments=options, **common))
-    node = Node(
-        executable="translate_node",
-        namespace=arguments["namespace"] or None,
-        parameters=[*files, *([given] if given else [])],
-        **common,
-    )
+    if given:
+        files.append(_parameter_file(given))
+    namespace = arguments["namespace"] or None
+    node = Node(executable="translate_node", namespace=namespace, parameters=files, **common)
     return [node, *actions]
 
 

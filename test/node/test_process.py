@@ -1,26 +1,27 @@
 """The node as a process: signals, exit statuses, colcon and launch."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import cv2
 import pytest
 
 pytest.importorskip("rclpy")
 
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
+
 from weather_i2i_ros.node.player import NODE_COMMAND, running
 
 from support import bags
 from support.pictures import contrast, difference
 from support.ros_peer import image_message, pixels
+from support.source import copy_source
 
 REPLAY = "weather_i2i_ros.node.replay"
-ROOT = Path(__file__).parents[2]
 CAPTURE = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 BUILDING_FOREVER = """
 import sys, time
@@ -57,23 +58,29 @@ def test_a_bad_model_ends_it_with_one_line():
     assert "Traceback" not in result.stdout
 
 
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    """A copy of the package built by colcon. Returns a function that makes a command to run in it."""
+def colcon_build(folder, *options):
+    """Builds a copy of the package. Returns a function that makes a command to run in that workspace."""
     pytest.importorskip("colcon_ros")
-    folder = tmp_path_factory.mktemp("workspace")
-    unwanted = shutil.ignore_patterns(".*", "*.egg-info", "build", "install", "log", "runs", "demo_output")
-    shutil.copytree(ROOT, folder / "src/weather_i2i_ros", ignore=unwanted)
-    built = subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=folder, **CAPTURE)
+    copy_source(folder / "src/weather_i2i_ros")
+    built = subprocess.run([sys.executable, "-m", "colcon", "build", *options], cwd=folder, **CAPTURE)
     assert built.returncode == 0, built.stdout
     script = 'export PATH="$1:$PATH"; cd "$0"; source install/setup.bash; shift; exec "$@"'
     return lambda *command: ["bash", "-c", script, str(folder), os.path.dirname(sys.executable), *command]
 
 
-def test_colcon_installs_a_node_that_finds_the_active_venv(workspace, peer, fog):
-    executable = "install/weather_i2i_ros/lib/weather_i2i_ros/translate_node"
-    assert subprocess.check_output(workspace("head", "-1", executable), text=True) == "#!/usr/bin/env python3\n"
-    with running(workspace(executable, "--ros-args", "-r", f"__ns:={peer.namespace}")):
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    return colcon_build(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.mark.parametrize("symlinks", [False, True], ids=["copied", "symlinked"])
+def test_colcon_installs_a_node_that_finds_the_active_venv(request, peer, fog, tmp_path, symlinks):
+    workspace = colcon_build(tmp_path, "--symlink-install") if symlinks else request.getfixturevalue("workspace")
+    folder = "install/weather_i2i_ros/lib/weather_i2i_ros"
+    for name in ("translate_node", "replay_bag", "weather-i2i"):
+        first_line = subprocess.check_output(workspace("head", "-1", f"{folder}/{name}"), text=True)
+        assert first_line == "#!/usr/bin/env python3\n"
+    with running(workspace(f"{folder}/translate_node", "--ros-args", "-r", f"__ns:={peer.namespace}")):
         (image,) = peer.exchange(peer.camera(), image_message(fog), peer.listen())
     assert contrast(pixels(image)) > 1.4 * contrast(fog)
 
@@ -96,6 +103,23 @@ def test_launch(workspace, peer, translator, fog, tmp_path, arguments):
             print(output := process.communicate(timeout=20)[0])
     assert difference(pixels(image), expected).mean() < 1
     assert "finished cleanly" in output
+
+
+@pytest.mark.parametrize("nested", [False, True], ids=["root", "nested"])
+def test_a_launch_argument_wins_over_every_section_of_a_parameter_file(workspace, peer, tmp_path, nested):
+    pytest.importorskip("launch_ros")
+    namespace = f"{peer.namespace}/front" if nested else ""
+    node = f"{namespace}/translate_node"
+    sections = dict.fromkeys(("/**", node, "/**/translate_node"), "seed: 1, strength: 0.25, cameras: [a], severity: 2")
+    (tmp_path / "mine.yaml").write_text("".join(f"{k}: {{ros__parameters: {{{v}}}}}\n" for k, v in sections.items()))
+    arguments = [f"params_file:={tmp_path}/mine.yaml", "seed:=7", "strength:=1e-5", "cameras:=y", "backend:=cpu"]
+    arguments += [f"namespace:={namespace}"] if nested else []
+    with running(workspace("ros2", "launch", "weather_i2i_ros", "translate.launch.py", *arguments)):
+        client = peer.node.create_client(GetParameters, f"{node}/get_parameters")
+        peer.until(client.service_is_ready)
+        answer = client.call_async(GetParameters.Request(names=["seed", "strength", "cameras", "severity"]))
+        peer.until(answer.done)
+    assert [parameter_value_to_python(value) for value in answer.result().values] == [7, 1e-5, ["y"], 2]
 
 
 @pytest.mark.parametrize("launched", [False, True])
