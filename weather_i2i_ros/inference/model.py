@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from weather_i2i_ros.errors import FrameError, ModelError, SettingError
@@ -75,8 +75,14 @@ class Model:
 
     @property
     def digest(self) -> str:
-        """Names the weights, wherever they are stored."""
+        """Names the weights, wherever they are stored. An engine depends on no more; a picture also on `settings`."""
         return hashlib.sha256(self.network + self.frame_path + repr(self.card.shape).encode()).hexdigest()
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """All that the card says but its descriptions, so that a key added to it counts unasked."""
+        descriptions = "name", "description", "training_data", "scores"
+        return {key: value for key, value in asdict(self.card).items() if key not in descriptions}
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
