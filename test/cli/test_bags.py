@@ -10,8 +10,10 @@ import yaml
 from rosbags.highlevel import AnyReader
 
 from weather_i2i_ros.cli.main import main
+from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.raw import BitDepth
+from weather_i2i_ros.inference.host_pass import HostPass
 
 from support import bags
 from support.pictures import compressed_message, difference, packed, raw_message
@@ -155,3 +157,45 @@ def test_real_bags(data, tmp_path, name, frames):
 def test_real_bags_with_no_camera_fail(data, tmp_path, name, capsys):
     assert cli("translate", data / "bags" / name, tmp_path / "out") == 1
     assert "no camera that can be read" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["bag", "a.png"])
+def test_failed_inference_is_an_error_and_leaves_no_output(tmp_path, entries, fog, capsys, monkeypatch, name):
+    def fails_at_last(self, frame, *rest):
+        if np.array_equal(frame.to_rgb(), rgb(entries[-1][2])):
+            raise BackendError("out of memory")
+        return real(self, frame, *rest)
+
+    real = HostPass.__call__
+    monkeypatch.setattr(HostPass, "__call__", fails_at_last)
+    bags.write_ros2(tmp_path / "bag", entries)
+    (tmp_path / "a.png").write_bytes(packed(rgb(entries[-1][2])[..., ::-1], ".png"))
+    assert cli("translate", tmp_path / name, tmp_path / f"out_{name}", "--backend", "cpu") == 1
+    assert "out of memory" in capsys.readouterr().err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.png", "bag"]
+
+
+def test_ros_1_names_become_legal_and_never_merge(tmp_path, fog, capsys):
+    entries = [bags.frame_entry(0, fog, "/camera/0/image_raw"), bags.fix_entry(bags.at(0), 48, 11, topic="/gps-a/fix")]
+    source = bags.write_ros1(tmp_path / "a.bag", entries)
+    assert cli("translate", source, tmp_path / "out", "--camera", "/camera/0/image_raw") == 0
+    assert "renamed /camera/0/image_raw to /camera/n0/image_raw" in capsys.readouterr().err
+    below = "image_raw", "sunny/image", "sunny/camera_info", "sunny/status"
+    assert {entry[0] for entry in bags.read_back(tmp_path / "out")} == {
+        "/gps_a/fix",
+        *(f"/camera/n0/{n}" for n in below),
+    }
+    source = bags.write_ros1(tmp_path / "b.bag", [*entries, bags.fix_entry(bags.at(1), 48, 11, topic="/gps_a/fix")])
+    assert cli("translate", source, tmp_path / "merged") == 1
+    assert "would both be /gps_a/fix" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["out.mcap", "out.db3", "out.bag", "out.mp4", "out.png", "out/metadata.yaml"])
+def test_a_bag_is_not_written_under_a_files_name(tmp_path, entries, capsys, name):
+    assert cli("translate", bags.write_mcap(tmp_path / "in.mcap", entries), tmp_path / name) == 1
+    assert "is named as a file" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["in.mcap"]
+
+
+def test_a_bag_folder_keeps_a_name_that_looks_like_a_files(tmp_path, entries):
+    assert cli("translate", bags.write_ros2(tmp_path / "drive.bag", entries), tmp_path / "out/drive.bag") == 0

@@ -1,13 +1,20 @@
+import bz2
 import os
 import shutil
 import sqlite3
+import struct
+import tracemalloc
 
+import lz4.frame
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weather_i2i_ros.recordings.bags import unpack
 from weather_i2i_ros.recordings.bags.bag import Bag
+from weather_i2i_ros.recordings.bags.names import legal_name
 
 from support import bags
 
@@ -110,3 +117,70 @@ def test_a_missing_and_a_cut_split_are_both_reported(data, tmp_path):
     records, (missing, cut, total) = read(folder)
     assert (missing, cut[:27]) == ("part_1.db3: it is missing", "part_4.db3: it is cut short")
     assert total == f"{6074 - len(records):,} of the 6,074 messages in metadata.yaml are lost"
+
+
+PACKERS = {"zstd": zstandard.ZstdCompressor(write_content_size=False).compress, "lz4": lz4.frame.compress}
+PACKERS["bz2"] = bz2.compress
+
+
+def one_mcap_chunk(folder, codec, data, size):
+    body = struct.pack("<QQQII", 0, 0, size, 0, len(codec)) + codec.encode() + struct.pack("<Q", len(data)) + data
+    (folder / "a.mcap").write_bytes(b"\x89MCAP0\r\n" + struct.pack("<BQ", 6, len(body)) + body)
+    return folder / "a.mcap"
+
+
+def one_ros1_chunk(folder, codec, data, size):
+    def block(content):
+        return struct.pack("<I", len(content)) + content
+
+    opening = block(block(b"op=\x03") + block(b"index_pos=" + bytes(8))) + block(b"")
+    fields = b"op=\x05", b"compression=" + codec.encode(), b"size=" + struct.pack("<I", size)
+    (folder / "a.bag").write_bytes(b"#ROSBAG V2.0\n" + opening + block(b"".join(map(block, fields))) + block(data))
+    return folder / "a.bag"
+
+
+def peak_and_losses(path):
+    tracemalloc.start()
+    records, losses = read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert not records
+    return peak, losses[0]
+
+
+@pytest.mark.parametrize(("size", "cause"), [(2**32 - 1, "over the limit"), (1000, "more than its declared 1,000")])
+@pytest.mark.parametrize(
+    ("make", "codec"),
+    [(one_mcap_chunk, "zstd"), (one_mcap_chunk, "lz4"), (one_ros1_chunk, "lz4"), (one_ros1_chunk, "bz2")],
+)
+def test_a_small_chunk_that_stands_for_a_huge_one_is_refused_unpacked(tmp_path, monkeypatch, make, codec, size, cause):
+    monkeypatch.setattr(unpack, "_PIECE", 1 << 16)
+    peak, loss = peak_and_losses(make(tmp_path, codec, PACKERS[codec](bytes(16 << 20)), size))
+    assert cause in loss
+    assert peak < 6 << 20
+
+
+def test_a_message_that_declares_no_size_is_measured_before_it_is_kept(tmp_path):
+    with sqlite3.connect(bags.write_ros2(tmp_path / "b", ENTRIES[:1]) / "b.db3") as database:
+        database.execute("UPDATE messages SET data = ?", (PACKERS["zstd"](bytes(16 << 20)) * 256,))
+    peak, loss = peak_and_losses(tmp_path / "b")
+    assert "more than the limit" in loss
+    assert peak < 128 << 20
+
+
+@pytest.mark.parametrize("codec", PACKERS)
+def test_a_large_record_within_the_limit_is_whole(monkeypatch, codec):
+    monkeypatch.setattr(unpack, "_PIECE", 1000)
+    monkeypatch.setattr(unpack, "_TRUSTED_BYTES", 5000)
+    assert unpack.decompress(PACKERS[codec](NOISE.tobytes()), codec, NOISE.size) == NOISE.tobytes()
+
+
+@given(name=st.text("/a0_-é ~{", max_size=8))
+def test_ros_2_accepts_every_legal_name_and_its_own_are_kept(name):
+    validation = pytest.importorskip("rclpy.validate_full_topic_name")
+    assert validation.validate_full_topic_name(legal_name(f"/{name}"))
+    try:
+        validation.validate_full_topic_name(f"/{name}")
+    except validation.InvalidTopicNameException:
+        return
+    assert legal_name(f"/{name}") == f"/{name}"

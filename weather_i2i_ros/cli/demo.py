@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("demo_output"), metavar="DIR", help="default: demo_output")
     parser.add_argument("--seconds", type=options.positive, default=10.0, help="how long to play (default: 10)")
     options.add_camera(parser)
+    options.add_bit_depth(parser)
     options.add_model(parser)
 
 
@@ -25,7 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
     video, picture = arguments.out / "demo.mp4", arguments.out / "demo.png"
     if arguments.source and arguments.source.resolve() in (video.resolve(), picture.resolve()):
         raise SettingError(f"the demo would write over {arguments.source}; choose another --out")
-    recording = open_recording(arguments.source, camera=arguments.camera) if arguments.source else None
+    source = arguments.source
+    recording = open_recording(source, camera=arguments.camera, bit_depth=arguments.bit_depth) if source else None
     print(run_demo(recording, arguments.out, arguments.model, arguments.seconds))
     if recording:
         print_skipped(recording.skipped)

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from weather_i2i_ros import __version__
 from weather_i2i_ros.errors import WeatherError
@@ -35,9 +36,28 @@ _EXTRAS = {
 _VERB_EXTRAS = {"evaluate": "evaluate", "occlude": "occlusions"} | dict.fromkeys(("estimate", "pair", "train"), "train")
 
 
+class _StoreOnce(argparse.Action):
+    """argparse's own action keeps the last of an option's values, and drops the others in silence."""
+
+    _stored_in: argparse.Namespace | None = None
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, option: str | None = None
+    ) -> None:
+        if option and self._stored_in is namespace and values != getattr(namespace, self.dest):
+            several = self.nargs in ("*", "+")
+            raise argparse.ArgumentError(
+                self, f"given twice; {'list all its values after one' if several else 'choose one'}"
+            )
+        self._stored_in = namespace
+        setattr(namespace, self.dest, values)
+
+
 def verb_parser(verb: str) -> argparse.ArgumentParser:
     module = importlib.import_module(f"weather_i2i_ros.cli.{verb.replace('-', '_')}")
     parser = argparse.ArgumentParser(f"{PROGRAM} {verb}", description=f"{VERBS[verb][0].upper()}{VERBS[verb][1:]}.")
+    for default in (None, "store"):
+        parser.register("action", default, _StoreOnce)
     module.add_arguments(parser)
     parser.set_defaults(run=module.run)
     return parser

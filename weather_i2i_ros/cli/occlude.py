@@ -43,7 +43,7 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
     from weather_i2i_ros.inference.translator import Translator
     from weather_i2i_ros.processing.bag import rewrite_bag
     from weather_i2i_ros.processing.setup import Setup
-    from weather_i2i_ros.recordings.paths import check_bag_output
+    from weather_i2i_ros.recordings.outputs import check_bag_output
     from weather_i2i_ros.recordings.topics import occlusion_types
     from weather_i2i_ros.settings import require
 
@@ -58,15 +58,19 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
 
 
 def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
-    from weather_i2i_ros.processing.occlude import occlude_pictures
+    from weather_i2i_ros.processing.occlude import mask_name, occlude_pictures
+    from weather_i2i_ros.recordings.outputs import check_folder_output, check_pictures_output
     from weather_i2i_ros.recordings.paths import check_output, open_pictures
 
     source, out, masks = arguments.source, arguments.out, arguments.masks
     recording = open_pictures(source, arguments.sequence, arguments.bit_depth)
     depth = Path(arguments.depth) if arguments.depth else None
-    for kept in filter(None, (source, depth)):
-        check_output(kept, out, arguments.overwrite, folder=source.is_dir())
-    for kept in filter(None, (source, depth, out) if masks else ()):
-        check_output(kept, masks, arguments.overwrite, folder=True)
+    if depth:
+        check_output(depth, out, arguments.overwrite, folder=source.is_dir())
+    check_pictures_output(recording, out, arguments.overwrite)
+    if masks:
+        for kept in filter(None, (depth, out)):
+            check_output(kept, masks, arguments.overwrite, folder=True)
+        check_folder_output(recording, masks, map(mask_name, recording.listing()), arguments.overwrite)
     weather = options.translator(arguments, recording) if arguments.model else None
     return occlude_pictures(recording, out, occlusion, depth, masks, weather), recording.skipped

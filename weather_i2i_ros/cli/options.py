@@ -70,4 +70,4 @@ def add_parameters(parser: argparse.ArgumentParser, purpose: str) -> None:
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="of the same sort as IN")
     parser.add_argument("--camera", action="append", default=[], metavar="TOPIC", help="in a bag (default: all)")
-    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier run's output at OUT")

@@ -23,6 +23,7 @@ from weather_i2i_ros.node.ros_types import ROS_TYPES
 from weather_i2i_ros.node.transport import profile_settings
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
+from weather_i2i_ros.recordings.bags.names import LegalNames, legal_name
 from weather_i2i_ros.recordings.bags.survey import Survey, survey
 from weather_i2i_ros.recordings.paths import is_bag
 
@@ -39,16 +40,20 @@ def _opening(path: Path) -> tuple[Bag, Survey]:
 
 
 def cameras_in(path: Path) -> list[str]:
-    return [camera.topic.name for camera in require_cameras(*_opening(path), [])[0]]
+    """Under the names that they are played on."""
+    return [legal_name(camera.topic.name) for camera in require_cameras(*_opening(path), [])[0]]
 
 
 def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
     bag, found = _opening(path)
     publishers: dict[str, Any] = {}
+    names = LegalNames()
 
     def publisher(name: str, msgtype: str) -> Any:
         if name not in publishers:
-            publishers[name] = node.create_publisher(ROS_TYPES[msgtype], name, 5)
+            if (legal := names.of(name)) != name:
+                node.get_logger().warning(f"playing {name!a} as {legal}, which ROS 2 accepts")
+            publishers[name] = node.create_publisher(ROS_TYPES[msgtype], legal, 5)
         return publishers[name]
 
     cameras = [publisher(*camera.topic[:2]) for camera in found.cameras.values()]

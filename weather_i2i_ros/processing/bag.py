@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from weather_i2i_ros.errors import FrameError, RecordingError
+from weather_i2i_ros.errors import BackendError, FrameError, RecordingError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.compressed import encode_grey, encode_image
 from weather_i2i_ros.images.raw import BitDepth
@@ -16,6 +16,7 @@ from weather_i2i_ros.processing.pipeline import Pipeline
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
+from weather_i2i_ros.recordings.bags.names import legal_name
 from weather_i2i_ros.recordings.bags.records import Record, Topic
 from weather_i2i_ros.recordings.bags.survey import CameraSurvey, Survey, survey
 from weather_i2i_ros.recordings.bags.writer import write_bag
@@ -38,9 +39,12 @@ def rewrite_bag(
 ) -> tuple[int, Skipped]:
     """Every record of `source`, plus `outputs` for each camera. Returns the frames written and skipped."""
     bag = Bag(source)
-    found = survey(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None))
+    found = survey(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None), bit_depths=not bit_depth)
     cameras, passed_over = require_cameras(bag, found, names)
-    pipelines = {camera.topic.name: Pipeline(CameraTopics(camera.topic.name), bit_depth) for camera in cameras}
+    pipelines = {
+        camera.topic.name: Pipeline(CameraTopics(camera.topic.name), bit_depth or camera.bit_depth)
+        for camera in cameras
+    }
     by_info = {pipeline.topics.info: pipeline for pipeline in pipelines.values()}
     for topic, pipeline in by_info.items():
         pipeline.info = found.first_info.get(topic)  # It may have been recorded after the first frames.
@@ -59,6 +63,9 @@ def rewrite_bag(
         depths = (record for record in Bag(source).records() if record.topic[:2] == (depth_topic, messages.IMAGE))
 
     count, skipped = 0, Skipped(losses=bag.losses + [f"passed over {text}" for text in passed_over])
+    for name, _ in bag.topics:
+        if legal_name(name) != name:
+            skipped.note(f"renamed {name} to {legal_name(name)}, which ROS 2 accepts")
     frames = sum(camera.frames for camera in cameras)
     with write_bag(out) as writer, tqdm(total=frames, unit="frame", disable=None) as bar:
         for original in bag.topics.values():
@@ -94,6 +101,8 @@ def _process(
     if depths and pipeline.depth.nearest(messages.stamp_ns(original)) is None:
         raise FrameError("no depth image is within 0.1 s of it")
     status, later = pipeline.process(original, setup, outputs, lambda *output: made.append(output))
+    if status.state == "raw":  # Live, that keeps perception fed. In a bag, it would pass for a translation.
+        raise BackendError(f"{record.topic.name} at {record.time_ns / 1e9:.3f} s: {status.reason}")
     for job in later.values():
         job()
     records = []

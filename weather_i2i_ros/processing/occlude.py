@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images.compressed import encode_grey
 from weather_i2i_ros.images.frame import Frame
@@ -14,6 +13,11 @@ from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.shots import Shot
 from weather_i2i_ros.recordings.stills import Stills
 from weather_i2i_ros.recordings.video import Video
+from weather_i2i_ros.recordings.written import staged_folder
+
+
+def mask_name(name: str) -> str:
+    return Path(name).with_suffix(".png").as_posix()
 
 
 def occlude_pictures(
@@ -26,7 +30,7 @@ def occlude_pictures(
 ) -> int:
     depths = MapFolder(depth, recording.listing()) if depth else None
     with ExitStack() as stack:
-        mask_folder = stack.enter_context(staged(masks, merge=True)) if masks else None
+        mask_folder = stack.enter_context(staged_folder(masks)) if masks else None
 
         def occlude(shot: Shot) -> Frame:
             if depths and shot.name not in depths:
@@ -34,7 +38,7 @@ def occlude_pictures(
             scene = weather.run(shot.frame).frame if weather else shot.frame
             result = occlusion.process(scene, shot.stamp, shot.camera, depth=depths.read(shot.name) if depths else None)
             if mask_folder:
-                file = mask_folder / Path(shot.name).with_suffix(".png")
+                file = mask_folder / mask_name(shot.name)
                 if file.exists():
                     raise RecordingError(f"two frames share the stem of {shot.name}, so their masks would too")
                 file.parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from weather_i2i_ros.processing.bag import rewrite_bag
 from weather_i2i_ros.processing.pictures import rewrite
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings import paths
+from weather_i2i_ros.recordings.outputs import check_bag_output, check_pictures_output
 from weather_i2i_ros.recordings.shots import Recording, Skipped
 from weather_i2i_ros.recordings.stills import Stills
 
@@ -34,11 +35,11 @@ class TranslateOptions:
 def translate_recording(source: Path, out: Path, options: TranslateOptions) -> tuple[int, Skipped]:
     """Returns the number of frames written, and those skipped."""
     if paths.is_bag(source):
-        paths.check_bag_output(source, out, options.overwrite)
+        check_bag_output(source, out, options.overwrite)
         setup = Setup(options.translator())
         return rewrite_bag(source, out, options.cameras, setup, setup.outputs, bit_depth=options.bit_depth)
     recording = paths.open_pictures(source, options.sequence, options.bit_depth)
-    paths.check_output(source, out, options.overwrite, folder=source.is_dir())
+    check_pictures_output(recording, out, options.overwrite)
     stream = options.translator(recording).stream()
     count = rewrite(recording, out, lambda shot: stream.process(shot.frame, shot.stamp).frame)
     return count, recording.skipped

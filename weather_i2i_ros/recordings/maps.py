@@ -9,6 +9,7 @@ from PIL import Image
 
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.folders import list_files
 from weather_i2i_ros.settings import require
 
 
@@ -40,8 +41,7 @@ class MapFolder:
 
     def __init__(self, path: Path, names: Iterable[str]) -> None:
         self._folder = path if path.is_dir() else path.parent
-        files = (p for p in path.rglob("[!.]*") if p.suffix.lower() in (".png", ".tif", ".tiff", ".npy"))
-        inside = (file.relative_to(path).as_posix() for file in files)
+        inside = (name for name in list_files(path)[0] if name.lower().endswith((".png", ".tif", ".tiff", ".npy")))
         self._files = dict.fromkeys(names, path.name) if path.is_file() else match_names(names, inside)
         require(bool(self._files), f"no PNG, TIFF or .npy file in {path} is named after a frame")
 

@@ -4,22 +4,12 @@ from pathlib import Path
 
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.recordings.shots import Recording, natural_order
-from weather_i2i_ros.recordings.stills import IMAGE_SUFFIXES, Stills
-from weather_i2i_ros.recordings.video import READABLE_SUFFIXES, Video
+from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.suffixes import BAG_STORAGE, IMAGE_SUFFIXES, READABLE_VIDEOS
+from weather_i2i_ros.recordings.suffixes import bag_storage as bag_storage
+from weather_i2i_ros.recordings.video import Video
 
 METADATA = "metadata.yaml"
-_STORAGE = {
-    ".mcap": "mcap",
-    ".mcap.zstd": "mcap",
-    ".db3": "sqlite3",
-    ".db3.zstd": "sqlite3",
-    ".bag": "ros1",
-    ".bag.active": "ros1",
-}
-
-
-def bag_storage(file: Path) -> str | None:
-    return next((storage for ending, storage in _STORAGE.items() if file.name.endswith(ending)), None)
 
 
 def bag_files(path: Path) -> list[Path]:
@@ -48,9 +38,9 @@ def open_recording(
 def open_pictures(path: Path, sequence: bool, bit_depth: int = 0) -> Stills | Video:
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
         return Stills(path, sequence, bit_depth=bit_depth)
-    if path.suffix.lower() in READABLE_SUFFIXES:
+    if path.suffix.lower() in READABLE_VIDEOS:
         return Video(path)
-    known = ", ".join((*_STORAGE, *IMAGE_SUFFIXES, *READABLE_SUFFIXES))
+    known = ", ".join((*BAG_STORAGE, *IMAGE_SUFFIXES, *READABLE_VIDEOS))
     raise RecordingError(f"{path} is not a folder and does not end in {known}")
 
 
@@ -65,10 +55,3 @@ def check_output(source: Path, out: Path, overwrite: bool, folder: bool) -> None
         raise RecordingError(f"{out} is a {'file' if folder else 'folder'}, and the output is not")
     if not overwrite and (not folder or any(out.iterdir())):
         raise RecordingError(f"{out} exists; pass --overwrite to replace it")
-
-
-def check_bag_output(source: Path, out: Path, overwrite: bool) -> None:
-    """A bag replaces its whole folder, so that folder must hold nothing but a bag."""
-    check_output(source, out, overwrite, folder=True)
-    if out.exists() and (others := set(out.iterdir()) - {*bag_files(out), out / METADATA}):
-        raise RecordingError(f"{out} holds {min(others).name}, which is no part of a bag; choose another place")

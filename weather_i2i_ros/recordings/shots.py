@@ -47,6 +47,12 @@ class Skipped:
         if len(self.reasons) < MAX_LISTED:
             self.reasons.append(f"{name}: {reason}")
 
+    def note(self, loss: str) -> None:
+        """Each is said once, however many passes meet it."""
+        if loss not in self.losses:
+            loss = loss if len(self.losses) < MAX_LISTED else "more was passed over than is listed here"
+            self.losses += [loss] * (loss not in self.losses)
+
 
 class Recording(Protocol):
     path: Path

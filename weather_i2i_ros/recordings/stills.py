@@ -2,54 +2,77 @@
 
 import shutil
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from PIL import Image
 
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
+from weather_i2i_ros.recordings.folders import list_files
 from weather_i2i_ros.recordings.pose_table import find_table, read_places
 from weather_i2i_ros.recordings.shots import Shot, Skipped, natural_order
+from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from weather_i2i_ros.recordings.suffixes import JPEG_SUFFIXES, OTHER_PICTURES, sort_of
 from weather_i2i_ros.recordings.track import Places
+from weather_i2i_ros.recordings.written import mark_image, staged_folder
 from weather_i2i_ros.threads import ordered_map
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm")
-# Pictures that cannot be read here. They are reported as skipped, not passed over in silence.
-_OTHER_PICTURES = (".heic", ".heif", ".avif", ".gif", ".dng", ".exr", ".pgm", ".jp2", ".jxl")
 SEQUENCE_HZ = 10.0
 
 
-def list_images(folder: Path) -> list[str]:
-    """Paths inside the folder and its subfolders, in natural order, without hidden files."""
-    inside = (path.relative_to(folder) for path in folder.rglob("*"))
-    return sorted(
-        (
-            path.as_posix()
-            for path in inside
-            if path.suffix.lower() in IMAGE_SUFFIXES + _OTHER_PICTURES
-            and not any(part.startswith(".") for part in path.parts)
-        ),
-        key=natural_order,
-    )
+def list_images(folder: Path, skipped: Skipped | None = None) -> list[str]:
+    """Paths inside the folder and its subfolders, in natural order. `skipped` is told what is passed over."""
+    names, passed_over = list_files(folder)
+    images = []
+    for name in names:
+        if (sort := sort_of(Path(name))) == "image":
+            images.append(name)
+        elif sort:
+            passed_over.append(f"{name}: a {sort} is a recording of its own")
+        elif not (folder / name).exists():
+            passed_over.append(f"{name}: its link leads nowhere")
+    if skipped:
+        for text in passed_over:
+            skipped.note(f"passed over {text}")
+    return sorted(images, key=natural_order)
 
 
 class Stills:
     topic: str | None = None
 
     def __init__(self, path: Path, sequence: bool = False, names: list[str] | None = None, bit_depth: int = 0) -> None:
-        self._bit_depth = bit_depth
         self.path, self.skipped, self._sequence = path, Skipped(), sequence
         self.folder = path if path.is_dir() else path.parent
-        self.names = names or (list_images(path) if path.is_dir() else [path.name])
+        self.names = names or (list_images(path, self.skipped) if path.is_dir() else [path.name])
         self.length: int | None = len(self.names)
         if not self.names:
-            raise RecordingError(f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}) and no bag")
+            cause = f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}) and no bag"
+            raise RecordingError("\n  ".join([cause, *map(ascii, self.skipped.losses[:5])]))
+        self._bit_depth = bit_depth or (self._common_bit_depth() if sequence else 0)
+
+    def _common_bit_depth(self) -> int:
+        """One for the whole of a 16-bit sequence, so that its dark frames are not scaled up. For 8 bits, 0."""
+
+        def bits(name: str) -> int | None:
+            with suppress(FrameError):
+                self._read(name, depth := BitDepth())
+                return depth.bits
+            return None
+
+        first = next((found for found in map(bits, self.names) if found is not None), 0)
+        return max(filter(None, ordered_map(bits, self.names))) if 0 < first < 16 else first
 
     def read(self, name: str) -> Frame:
-        if Path(name).suffix.lower() in _OTHER_PICTURES:
+        return self._read(name, BitDepth(self._bit_depth))
+
+    def _read(self, name: str, depth: BitDepth) -> Frame:
+        if Path(name).suffix.lower() in OTHER_PICTURES:
             raise FrameError("this format is not supported; convert it to PNG or JPEG")
-        return read_image(self.folder / name, BitDepth(self._bit_depth))
+        return read_image(self.folder / name, depth)
 
     def listing(self) -> dict[str, float | None]:
         return {name: number / SEQUENCE_HZ if self._sequence else None for number, name in enumerate(self.names)}
@@ -69,27 +92,40 @@ class Stills:
         for (name, stamp), frame in zip(listing.items(), ordered_map(attempt, listing), strict=True):
             if isinstance(frame, FrameError):
                 self.skipped.add(name, frame)
-            else:
-                yield Shot(name, stamp, frame)
+                continue
+            if _has_pages(self.folder / name):
+                self.skipped.note(f"passed over all but the first page of {name}; save each page as a file")
+            yield Shot(name, stamp, frame)
 
     def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
         single = not self.path.is_dir()
         if single and out.suffix.lower() not in IMAGE_SUFFIXES:
             raise RecordingError(f"{out} must end in one of {', '.join(IMAGE_SUFFIXES)}")
-        with staged(out, merge=True) as draft:
+        with staged(out) if single else staged_folder(out) as draft:
 
             def save(result: tuple[Shot, Frame]) -> None:
                 shot, frame = result
                 source, target = self.folder / shot.name, draft if single else draft / shot.name
                 target.parent.mkdir(parents=True, exist_ok=True)
-                if frame is shot.frame and source.suffix == target.suffix and _is_jpeg(source):
+                if frame is shot.frame and _is_jpeg(source) and _is_jpeg(target):
                     shutil.copyfile(source, target)  # Encoding it again would change it.
                 else:
-                    target.write_bytes(encode_image(frame, target.suffix))
+                    target.write_bytes(encode_image(frame, ".jpg" if _is_jpeg(target) else target.suffix))
 
             for _ in ordered_map(save, results):
                 pass
+            if single:
+                mark_image(draft)
 
 
 def _is_jpeg(path: Path) -> bool:
-    return path.suffix.lower() in (".jpg", ".jpeg")
+    return path.suffix.lower() in JPEG_SUFFIXES
+
+
+def _has_pages(path: Path) -> bool:
+    """Whether it is a TIFF of several pages, or an animation. A JPEG's further images are previews."""
+    with suppress(OSError, ValueError):
+        if not _is_jpeg(path):
+            with Image.open(path) as image:
+                return bool(getattr(image, "is_animated", False))
+    return False

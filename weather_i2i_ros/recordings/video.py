@@ -1,8 +1,10 @@
 """A video file."""
 
+from collections import deque
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +12,38 @@ import av
 import cv2
 import numpy as np
 
+from weather_i2i_ros import __version__
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Frame, check_size
+from weather_i2i_ros.recordings.cut_video import is_cut_short
+from weather_i2i_ros.recordings.hdr import TRANSFERS, tone_map
 from weather_i2i_ros.recordings.shots import Shot, Skipped
+from weather_i2i_ros.recordings.suffixes import WRITABLE_VIDEOS
+from weather_i2i_ros.recordings.written import MARK
 
-VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".avi", ".m4v")
-_READ_ONLY_SUFFIXES = (".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv")
-READABLE_SUFFIXES = VIDEO_SUFFIXES + _READ_ONLY_SUFFIXES
 _TICK = Fraction(1, 90_000)
 _BT601 = 6  # FFmpeg converts RGB with this matrix; untagged, players would assume BT.709 for HD.
+_JOINABLE_FORMATS = "mpegts", "mpeg"  # Their files can be joined end to end, each with a clock of its own.
+_MAX_GAP_S = 10.0
+
+
+def _open(path: Path) -> Any:
+    try:
+        # A playlist with a video's suffix must not make FFmpeg open a connection.
+        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise RecordingError(f"cannot read the video {path}: {error.strerror}") from error
+    if not container.streams.video:
+        container.close()
+        raise RecordingError(f"{path} has no video stream")
+    return container
+
+
+def is_our_video(path: Path) -> bool:
+    with suppress(RecordingError), _open(path) as container:
+        return any(key.lower() == "comment" and text.startswith(MARK) for key, text in container.metadata.items())
+    return False
 
 
 class Video:
@@ -27,26 +51,28 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self.path, self.skipped = path, Skipped()
-        with self._open() as container:
-            stream = container.streams.video[0]
+        with _open(path) as container:
+            stream, self._format = container.streams.video[0], container.format.name
+            if stream.codec_context is None or not stream.width:
+                raise RecordingError(f"cannot read the video {path}: no picture in it can be decoded")
             check_size(stream.height, stream.width)
             self.length: int | None = stream.frames or None
             self.rate = Fraction(stream.guessed_rate or stream.average_rate or 30)
-
-    def _open(self) -> Any:
-        try:
-            # A playlist with a video's suffix must not make FFmpeg open a connection.
-            container = av.open(str(self.path.resolve()), options={"protocol_whitelist": "file"})
-        except av.FFmpegError as error:
-            raise RecordingError(f"cannot read the video {self.path}: {error.strerror}") from error
-        if not container.streams.video:
-            container.close()
-            raise RecordingError(f"{self.path} has no video stream")
-        return container
+            self._pixel_aspect, self._turns = Fraction(stream.sample_aspect_ratio or 1), 0
+            self._hdr = TRANSFERS.get(stream.codec_context.color_trc)
+            for other in container.streams.video[1:]:
+                if not other.disposition & other.disposition.attached_pic:
+                    self.skipped.note(f"{path.name}: passed over stream {other.index}; only the first video is read")
+        if self._hdr:
+            self.skipped.note(f"{path.name}: its {self._hdr} high dynamic range is tone-mapped to 8-bit BT.709")
+        if self._format in ("h264", "hevc"):
+            self.skipped.note(f"{path.name}: a raw stream has no frame times; taking {float(self.rate):.4g} Hz")
+        if is_cut_short(path, self._format):
+            self.skipped.note(f"{path.name}: it is cut short, and its end is lost")
 
     def listing(self) -> dict[str, float | None]:
         count = 0
-        with self._open() as container, suppress(av.FFmpegError):
+        with _open(self.path) as container, suppress(av.FFmpegError):
             for packet in container.demux(video=0):
                 count += packet.size > 0
         return {f"{number:06d}": float(number / self.rate) for number in range(count)}
@@ -55,41 +81,80 @@ class Video:
         return None
 
     def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
-        number = packets = 0
-        with self._open() as container:
+        interval, offset, last = float(1 / self.rate), 0.0, None
+        for number, (picture, time) in enumerate(self._pictures()):
+            stamp = float(number / self.rate) if time is None else time + offset
+            if last is not None and self._format in _JOINABLE_FORMATS:
+                if time is None:
+                    stamp = last + interval
+                elif not 0 < stamp - last <= _MAX_GAP_S:
+                    self.skipped.note(f"{self.path.name}: its clock jumps at frame {number}; the times are joined up")
+                    stamp, offset = last + interval, last + interval - time
+            last, name = stamp, f"{number:06d}"
+            if wanted is not None and name not in wanted:
+                continue
+            if picture.is_corrupt:  # The decoder has painted over what it lacked.
+                self.skipped.add(f"frame {number}", "it is damaged")
+            else:
+                yield Shot(name, stamp, self._frame(picture))
+
+    def _pictures(self) -> Iterator[tuple[Any, float | None]]:
+        """Each in the order it is shown, with its time by the file's clock."""
+        packets, avi = 0, self._format == "avi"
+        slots: deque[float] = deque()  # AVI times its packets. The pictures in them may come in another order.
+        with _open(self.path) as container:
             try:
                 for packet in container.demux(video=0):
                     packets += packet.size > 0
+                    if packet.is_corrupt and self._format not in _JOINABLE_FORMATS:  # There, a join sets it too.
+                        self.skipped.add(f"packet {packets}", "the file is cut short")
+                        continue
                     try:
                         pictures = packet.decode()
                     except av.FFmpegError as error:
                         self.skipped.add(f"packet {packets}", error.strerror)
                         continue
+                    if avi and packet.size and packet.dts is not None:
+                        slots.append(float(packet.dts * packet.time_base))
                     for picture in pictures:
-                        if wanted is None or f"{number:06d}" in wanted:
-                            upright = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
-                            stamp = float(number / self.rate) if picture.pts is None else picture.time
-                            yield Shot(f"{number:06d}", stamp, Frame(np.ascontiguousarray(upright), bgr=False))
-                        number += 1
+                        yield picture, slots.popleft() if slots else None if picture.pts is None else picture.time
             except av.FFmpegError as error:
-                self.skipped.add(f"after frame {number}", error.strerror)
-            if self.length and container.format.name != "avi":  # AVI counts its empty filler frames.
-                for missing in range(packets, self.length):
-                    self.skipped.add(f"frame {missing}", "the file is cut short")
+                self.skipped.add(f"after packet {packets}", error.strerror)
+        if self.length and not avi:  # AVI counts its empty filler frames.
+            for missing in range(packets, self.length):
+                self.skipped.add(f"frame {missing}", "the file is cut short")
+
+    def _frame(self, picture: Any) -> Frame:
+        rgb = picture.to_ndarray(format="rgb48le" if self._hdr else "rgb24")
+        self._turns = round(picture.rotation / 90)
+        upright = np.rot90(tone_map(rgb, self._hdr) if self._hdr else rgb, self._turns)
+        return Frame(np.ascontiguousarray(upright), bgr=False)
 
     def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
-        write_video(out, self.rate, ((shot.stamp or 0.0, frame) for shot, frame in results))
+        def frames() -> Iterator[tuple[float, Frame]]:
+            for shot, frame in chain(first, rest):
+                if frame.shape != first[0][1].shape:
+                    height, width = frame.shape
+                    self.skipped.note(f"{self.path.name}: its {width}×{height} frames are resized to the first's size")
+                yield shot.stamp or 0.0, frame
+
+        first = list(islice(rest := iter(results), 1))  # Only a decoded frame tells how the video is turned.
+        write_video(out, self.rate, frames(), 1 / self._pixel_aspect if self._turns % 2 else self._pixel_aspect)
 
 
-def write_video(out: Path, rate: Fraction, frames: Iterable[tuple[float, Frame]]) -> None:
+def write_video(
+    out: Path, rate: Fraction, frames: Iterable[tuple[float, Frame]], pixel_aspect: Fraction = Fraction(1)
+) -> None:
     """H.264, near lossless, with each frame at its own time in seconds. All take the first one's size."""
-    if out.suffix.lower() not in VIDEO_SUFFIXES:
-        raise RecordingError(f"{out} must end in one of {', '.join(VIDEO_SUFFIXES)}")
+    if out.suffix.lower() not in WRITABLE_VIDEOS:
+        raise RecordingError(f"{out} must end in one of {', '.join(WRITABLE_VIDEOS)}")
     tick = 1 / rate if out.suffix.lower() == ".avi" else _TICK  # AVI has only a fixed rate.
     try:
         with staged(out) as draft, av.open(str(draft), "w") as container:
             stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "superfast"})
             stream.codec_context.time_base, stream.codec_context.colorspace = tick, _BT601
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
+            container.metadata["comment"] = f"{MARK} {__version__}"
             start, last = None, -1
             for stamp, frame in frames:
                 if start is None:

@@ -29,8 +29,8 @@ def require_cameras(bag: Bag, found: Survey, names: Sequence[str]) -> tuple[list
 
 class BagCamera:
     def __init__(self, path: Path, name: str | None = None, any_camera: bool = False, bit_depth: int = 0) -> None:
-        self._bag, self._poses, self._bit_depth = Bag(path), Poses(), bit_depth
-        found = survey(self._poses.noting(self._bag.records()), times=True)
+        self._bag, self._poses = Bag(path), Poses()
+        found = survey(self._poses.noting(self._bag.records()), times=True, bit_depths=not bit_depth)
         named = [name] if name and (name in found.cameras or not any_camera) else []
         cameras, _ = require_cameras(self._bag, found, named)
         if len(cameras) > 1:
@@ -38,6 +38,7 @@ class BagCamera:
             raise RecordingError(f"{path} has several cameras; choose one with --camera: {names}")
         self._topics = CameraTopics(cameras[0].topic.name)
         self.topic: str | None = self._topics.image
+        self._bit_depth = bit_depth or cameras[0].bit_depth
         self._info = found.first_info.get(self._topics.info)
         self.path, self.skipped = path, Skipped(losses=list(self._bag.losses))
         self._listing: dict[str, float | None] = {f"{n:06d}": time for n, time in enumerate(cameras[0].times or ())}

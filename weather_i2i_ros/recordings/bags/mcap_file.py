@@ -74,7 +74,7 @@ class _Parser:
         start, end, size, crc, name_length = _CHUNK.unpack_from(body)
         name_end = _CHUNK.size + name_length
         try:
-            data = memoryview(decompress(body[name_end + 8 :], str(body[_CHUNK.size : name_end], "ascii")))
+            data = memoryview(decompress(body[name_end + 8 :], str(body[_CHUNK.size : name_end], "ascii"), size))
             if whole and (len(data) != size or crc not in (0, zlib.crc32(data))):
                 raise ValueError("its checksum is wrong")
             while len(data) >= _FRAME.size:

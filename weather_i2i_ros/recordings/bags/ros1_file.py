@@ -79,7 +79,7 @@ class _Parser:
             kind = header.get_uint8("op")
             if kind == RecordType.CHUNK and not in_chunk:
                 try:
-                    unpacked = decompress(data, header.get_string("compression"))
+                    unpacked = decompress(data, header.get_string("compression"), header.get_uint32("size"))
                     yield from self.records(io.BytesIO(unpacked), in_chunk=True)
                     if len(unpacked) < header.get_uint32("size"):
                         raise EOFError

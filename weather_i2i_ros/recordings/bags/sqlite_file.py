@@ -13,6 +13,7 @@ import zstandard
 from weather_i2i_ros.recordings.bags.records import Record, Report, Topic
 from weather_i2i_ros.recordings.bags.unpack import zstd_reader
 
+_MAGIC = b"SQLite format 3\0"
 _PATIENCE = 1000  # Unreadable rows to step over singly, before striding on to look for the end.
 
 
@@ -25,7 +26,10 @@ def read_sqlite(path: Path, report: Report) -> Iterator[Topic | Record]:
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "bag.db3"
             with path.open("rb") as source, copy.open("wb") as target:
                 try:
-                    shutil.copyfileobj(source if path.suffix == ".db3" else zstd_reader(source), target)
+                    stream = source if path.suffix == ".db3" else zstd_reader(source)
+                    target.write(start := stream.read(len(_MAGIC)))
+                    if start == _MAGIC:  # Anything else could fill the disk before SQLite refused it.
+                        shutil.copyfileobj(stream, target)
                 except zstandard.ZstdError as error:
                     report(f"part of it cannot be unpacked: {error}")
             if pending:

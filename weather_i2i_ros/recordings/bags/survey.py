@@ -34,9 +34,11 @@ class CameraSurvey:
     """The longest intervals, and when each began."""
     times: list[float] | None = None
     """Each frame's, if they were asked for."""
+    bit_depth: int = 0
+    """The most that any frame of 16-bit samples needs, if that was asked for."""
     _last: tuple[float | None, int] = None, 0
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, bit_depths: bool = False) -> None:
         self.frames += 1
         self.size_bytes += len(record.data)
         before, pixels = self._last
@@ -46,8 +48,10 @@ class CameraSurvey:
             seconds = moment(message, record)
             raw = record.topic.msgtype == messages.IMAGE
             form = f"{message.encoding} {message.width}×{message.height}" if raw else message.format or "compressed"
-            if form not in self.forms:
-                self.forms[form] = messages.decode(message, BitDepth()).shape
+            if form not in self.forms or (bit_depths and 0 < self.bit_depth < 16):
+                shape = messages.decode(message, depth := BitDepth()).shape
+                self.forms.setdefault(form, shape)
+                self.bit_depth = max(self.bit_depth, depth.bits) if bit_depths else 0
             pixels = math.prod(self.forms[form])
         except FrameError as error:
             self.refusal = str(error)
@@ -123,7 +127,7 @@ def moment(message: Any, record: Record) -> float:
     return (stamp if stamp and abs(stamp - record.time_ns) < 2e9 else record.time_ns) / 1e9
 
 
-def survey(records: Iterable[Record], times: bool = False) -> Survey:
+def survey(records: Iterable[Record], times: bool = False, bit_depths: bool = False) -> Survey:
     result = Survey()
     for record in records:
         topic = record.topic
@@ -133,7 +137,7 @@ def survey(records: Iterable[Record], times: bool = False) -> Survey:
         if topic.msgtype in messages.IMAGES:
             if topic.name not in result.cameras:
                 result.cameras[topic.name] = CameraSurvey(topic, times=[] if times else None)
-            result.cameras[topic.name].add(record)
+            result.cameras[topic.name].add(record, bit_depths)
         elif topic.msgtype == messages.CAMERA_INFO and topic.name not in result.first_info:
             try:
                 result.first_info[topic.name] = messages.deserialise(bytes(record.data), topic.msgtype)

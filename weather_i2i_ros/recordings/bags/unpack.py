@@ -12,7 +12,8 @@ from weather_i2i_ros.recordings.bags.records import MAX_RECORD_BYTES
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 DAMAGE = (zstandard.ZstdError, RuntimeError, EOFError, OSError, ValueError)
-_PIECE = 1 << 20
+_PIECE = 16 << 20
+_TRUSTED_BYTES = 64 << 20
 
 
 def zstd_reader(file: IO[bytes]) -> Any:
@@ -21,28 +22,48 @@ def zstd_reader(file: IO[bytes]) -> Any:
 
 def pieces(stream: Any, size: int) -> Iterator[bytes]:
     """Up to `size` bytes, a piece at a time, so that a damaged length allocates nothing."""
-    while size > 0 and (piece := stream.read(min(size, 16 * _PIECE))):
+    while size > 0 and (piece := stream.read(min(size, _PIECE))):
         size -= len(piece)
         yield piece
 
 
-def read_up_to(stream: Any, size: int) -> bytes:
+def _check_size(size: int) -> None:
     if size > MAX_RECORD_BYTES:
         raise ValueError(f"a record claims {size:,} bytes, over the limit of {MAX_RECORD_BYTES:,}")
+
+
+def read_up_to(stream: Any, size: int) -> bytes:
+    _check_size(size)
     return b"".join(pieces(stream, size))
 
 
-def decompress(data: bytes | memoryview, codec: str) -> bytes | memoryview:
+def decompress(data: bytes | memoryview, codec: str, size: int = 0) -> bytes | memoryview:
+    """`size` is what the container declares, or 0. A large result is measured before any of it is kept."""
     if codec in ("", "none"):
         return data
-    if codec == "zstd":
-        return read_up_to(zstd_reader(io.BytesIO(data)), MAX_RECORD_BYTES)
-    if codec == "bz2":
-        return bz2.BZ2Decompressor().decompress(data, MAX_RECORD_BYTES)
-    if codec == "lz4":
-        stream, parts = lz4.frame.LZ4FrameDecompressor(), [b""]
-        parts[0] = stream.decompress(bytes(data), 16 * _PIECE)
-        while not stream.eof and not stream.needs_input and len(parts) * 16 * _PIECE < MAX_RECORD_BYTES:
-            parts.append(stream.decompress(b"", 16 * _PIECE))
+    _check_size(size)
+    if codec == "zstd" and data[:4] == ZSTD_MAGIC:
+        _check_size(zstandard.frame_content_size(data))
+    limit, total, parts = size or MAX_RECORD_BYTES, 0, []
+    for piece in _unpacked(data, codec):
+        if (total := total + len(piece)) > limit:
+            raise ValueError(f"it unpacks to more than {'its declared' if size else 'the limit of'} {limit:,} bytes")
+        if total <= _TRUSTED_BYTES:
+            parts.append(piece)
+    if total <= _TRUSTED_BYTES:
         return b"".join(parts)
-    raise ValueError(f"compression {codec!r:.20} is not supported")
+    whole = io.BytesIO()
+    whole.writelines(_unpacked(data, codec))
+    return whole.getvalue()
+
+
+def _unpacked(data: bytes | memoryview, codec: str) -> Iterator[bytes]:
+    if codec == "zstd":
+        yield from pieces(zstd_reader(io.BytesIO(data)), MAX_RECORD_BYTES + 1)
+        return
+    if codec not in ("bz2", "lz4"):
+        raise ValueError(f"compression {codec!r:.20} is not supported")
+    stream = bz2.BZ2Decompressor() if codec == "bz2" else lz4.frame.LZ4FrameDecompressor()
+    yield stream.decompress(bytes(data), _PIECE)
+    while not stream.eof and not stream.needs_input:
+        yield stream.decompress(b"", _PIECE)

@@ -12,12 +12,17 @@ from typing import Any
 
 import yaml
 
+from weather_i2i_ros import __version__
 from weather_i2i_ros.atomic import staged
-from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.errors import RecordingError, WeatherError
 from weather_i2i_ros.images.messages import TYPES
 from weather_i2i_ros.recordings.bags import qos
+from weather_i2i_ros.recordings.bags.names import LegalNames
 from weather_i2i_ros.recordings.bags.records import Record, Topic
-from weather_i2i_ros.recordings.paths import METADATA
+from weather_i2i_ros.recordings.paths import METADATA, bag_files
+from weather_i2i_ros.recordings.topics import is_output
+from weather_i2i_ros.recordings.written import MARK
+from weather_i2i_ros.settings import read_yaml
 
 _VERSION = 8
 # No journal: the bag is a hidden draft until it is whole. Large pages suit frames.
@@ -41,6 +46,7 @@ class BagWriter:
         self._database = database
         self._topics: dict[tuple[str, str], tuple[int, Topic]] = {}
         self._defined: set[str] = set()
+        self._names = LegalNames()
         self._counts: Counter[int] = Counter()
         database.executescript(_SCHEMA)
 
@@ -50,9 +56,9 @@ class BagWriter:
             if not topic.definition and topic.msgtype in TYPES.fielddefs and not topic.type_hash:
                 text = TYPES.generate_msgdef(topic.msgtype, ros_version=2)[0]
                 topic = topic._replace(definition=text, definition_format="ros2msg")
-            topic = topic._replace(qos=qos.numeric(topic.qos))
+            topic = topic._replace(name=self._names.of(topic.name), qos=qos.numeric(topic.qos))
             self._topics[key] = len(self._topics) + 1, topic
-            row = len(self._topics), *key, topic.serialisation, topic.qos, topic.type_hash
+            row = len(self._topics), *topic[:2], topic.serialisation, topic.qos, topic.type_hash
             self._database.execute("INSERT INTO topics VALUES (?, ?, ?, ?, ?, ?)", row)
             if topic.definition and topic.msgtype not in self._defined:
                 self._defined.add(topic.msgtype)
@@ -100,7 +106,7 @@ class BagWriter:
             "compression_mode": "",
             "relative_file_paths": [file_name],
             "files": [{"path": file_name, **span()}],
-            "custom_data": {},
+            "custom_data": {MARK: __version__},
             "ros_distro": "",
         }
         self._database.execute("INSERT INTO metadata VALUES (1, ?, ?)", (_VERSION, yaml.safe_dump(information)))
@@ -120,3 +126,17 @@ def write_bag(folder: Path) -> Iterator[BagWriter]:
         except sqlite3.Error as error:
             raise RecordingError(f"cannot write {folder}: {error}") from error
         (draft / METADATA).write_text(yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False))
+
+
+def is_our_bag(folder: Path) -> bool:
+    """Whether `write_bag` wrote every bag file in the folder."""
+    try:
+        information = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]
+        topics = [entry["topic_metadata"]["name"] for entry in information["topics_with_message_count"]]
+        # 0.2.0 left no mark. A recording of the live node has its topics too, but names its distribution.
+        form = [information[key] for key in ("version", "ros_distro", "custom_data")]
+        marked = MARK in information["custom_data"] or (form == [8, "", {}] and any(map(is_output, topics)))
+        files = [file.name for file in bag_files(folder)]
+        return marked and len(files) == 1 and files == information["relative_file_paths"]
+    except (WeatherError, OSError, KeyError, TypeError, AttributeError):
+        return False

@@ -1,0 +1,61 @@
+"""Whether a recording may be written at a path. All is checked before the first frame is worked on."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.recordings.bags.writer import is_our_bag
+from weather_i2i_ros.recordings.paths import METADATA, bag_files, check_output
+from weather_i2i_ros.recordings.stills import Stills, list_images
+from weather_i2i_ros.recordings.suffixes import sort_of
+from weather_i2i_ros.recordings.video import Video, is_our_video
+from weather_i2i_ros.recordings.written import is_our_image, not_ours, our_files, require_replaceable
+
+
+def check_bag_output(source: Path, out: Path, overwrite: bool) -> None:
+    """A bag replaces its whole folder, so that folder must hold nothing but a bag of this program's."""
+    _check_folder_name(source, out, "a ROS 2 bag in sqlite3, which is a folder")
+    check_output(source, out, overwrite, folder=True)
+    if not out.exists() or not any(out.iterdir()):
+        return
+    if others := set(out.iterdir()) - {*bag_files(out), out / METADATA}:
+        raise RecordingError(f"{out} holds {min(others).name}, which is no part of a bag; choose another place")
+    if not is_our_bag(out):
+        raise not_ours(out)
+
+
+def check_pictures_output(recording: Stills | Video, out: Path, overwrite: bool) -> None:
+    if isinstance(recording, Stills) and recording.path.is_dir():
+        check_folder_output(recording, out, recording.names, overwrite)
+        return
+    check_output(recording.path, out, overwrite, folder=False)
+    is_ours = is_our_video if sort_of(out) == "video" else is_our_image
+    if out.exists() and not (out.is_file() and (not out.stat().st_size or is_ours(out))):
+        raise not_ours(out)
+
+
+def check_folder_output(recording: Stills | Video, out: Path, names: Iterable[str], overwrite: bool) -> None:
+    """For a folder that gets these files."""
+    _check_folder_name(recording.path, out, "a folder of images")
+    check_output(recording.path, out, overwrite, folder=True)
+    if not out.exists():
+        return
+    if bag_files(out):
+        raise RecordingError(f"{out} is a bag, and the output is a folder of images; choose another place")
+    if isinstance(recording, Stills):
+        for name in recording.names:
+            if (link := recording.folder / name).exists() and link.resolve().is_relative_to(out.resolve()):
+                raise RecordingError(f"the output {out} overlaps the input, since {link} leads into it")
+    ours = our_files(out)
+    require_replaceable(out, names, ours)
+    if others := set(list_images(out)) - set(ours):
+        recording.skipped.note(
+            f"kept {len(others)} image(s) in {out} that are not this program's, such as {min(others)}"
+        )
+
+
+def _check_folder_name(source: Path, out: Path, what: str) -> None:
+    """A folder may keep a name such as `drive.bag` that its source has too."""
+    folder = source.parent if source.name == METADATA else source
+    if (sort_of(out) or out.name == METADATA) and not (folder.is_dir() and out.name.endswith(folder.name or "/")):
+        raise RecordingError(f"{out} is named as a file, but the output is {what}; leave out the suffix")
