@@ -46,7 +46,8 @@ def test_what_a_folder_holds_is_translated_or_named(tmp_path, fog, day, capsys):
     assert "first page of pages.tif" in pages
 
 
-LEVELS = [512, 512, 4095, 512]  # Twelve bits, and dark enough for ten but for one frame.
+LEVELS = [512, 512, *[4095] * 5, 512, 8192, 512]  # Twelve bits, with a start that ten would hold and a stray frame.
+EXPECTED = [32, 32, *[255] * 5, 32, 128, 32]
 
 
 @pytest.fixture(params=["folder", "bag"])
@@ -63,12 +64,12 @@ def deep(request, tmp_path):
 
 def test_a_sequence_has_one_bit_depth_whichever_frames_are_read(deep):
     recording = open_recording(deep, sequence=True)
-    assert [shot.frame.pixels.max() for shot in recording.shots()] == [32, 32, 255, 32]
-    for name, level in zip(recording.listing(), [32, 32, 255, 32], strict=True):
+    assert [shot.frame.pixels.max() for shot in recording.shots()] == EXPECTED
+    for name, level in zip(recording.listing(), EXPECTED, strict=True):
         assert [shot.frame.pixels.max() for shot in recording.shots({name})] == [level]
 
 
-@pytest.mark.parametrize(("bits", "expected"), [(0, [32, 32, 255, 32]), (14, [8, 8, 64, 8])])
+@pytest.mark.parametrize(("bits", "expected"), [(0, EXPECTED), (14, [round(level / 64.25) for level in LEVELS])])
 @pytest.mark.parametrize("verb", [["translate", "--strength=0"], ["occlude", "--kind=dirt", "--severity=0"]])
 def test_the_commands_take_a_bit_depth(deep, tmp_path, verb, bits, expected):
     out = tmp_path / "out"
@@ -77,4 +78,11 @@ def test_the_commands_take_a_bit_depth(deep, tmp_path, verb, bits, expected):
         topic = "/cam/sunny/image" if verb[0] == "translate" else "/cam/dirt/image"
         assert [image.data.max() for image in bags.on(out, topic, messages.IMAGE)] == expected
     else:
-        assert [load(out / f"{number}.png").max() for number in range(4)] == expected
+        assert [load(out / f"{number}.png").max() for number in range(len(LEVELS))] == expected
+
+
+def test_a_broken_start_does_not_end_the_search_for_a_bit_depth(tmp_path):
+    for number, level in enumerate(LEVELS):
+        cv2.imwrite(str(tmp_path / f"b{number}.png"), np.full((32, 32), level, "<u2"))
+        (tmp_path / f"a{number}.png").touch()
+    assert [shot.frame.pixels.max() for shot in open_recording(tmp_path, sequence=True).shots()] == EXPECTED

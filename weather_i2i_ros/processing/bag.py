@@ -39,12 +39,9 @@ def rewrite_bag(
 ) -> tuple[int, Skipped]:
     """Every record of `source`, plus `outputs` for each camera. Returns the frames written and skipped."""
     bag = Bag(source)
-    found = survey(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None), bit_depths=not bit_depth)
+    found = survey(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None), bit_depth=bit_depth)
     cameras, passed_over = require_cameras(bag, found, names)
-    pipelines = {
-        camera.topic.name: Pipeline(CameraTopics(camera.topic.name), bit_depth or camera.bit_depth)
-        for camera in cameras
-    }
+    pipelines = {camera.topic.name: _pipeline(camera, setup, bit_depth) for camera in cameras}
     by_info = {pipeline.topics.info: pipeline for pipeline in pipelines.values()}
     for topic, pipeline in by_info.items():
         pipeline.info = found.first_info.get(topic)  # It may have been recorded after the first frames.
@@ -88,6 +85,17 @@ def rewrite_bag(
                 skipped.add(f"{name} at {record.time_ns / 1e9:.3f} s", error)
         require_frames(count, source, skipped)
     return count, skipped
+
+
+def _pipeline(camera: CameraSurvey, setup: Setup, bit_depth: int) -> Pipeline:
+    """It is first shown a patch as deep as the camera, so that it starts from the whole recording's estimate."""
+    pipeline = Pipeline(CameraTopics(camera.topic.name), bit_depth)
+    if camera.bit_depth and (bits := camera.bit_depth.bits):
+        data = np.full(16 * 16, 2 ** (bits - 1), "<u2").view(np.uint8)
+        layout = {"height": 16, "width": 16, "encoding": "mono16", "is_bigendian": 0, "step": 32}
+        patch = messages.new(messages.IMAGE, header=messages.header(0), **layout, data=data)
+        pipeline.process(patch, setup, (), lambda *_: None)
+    return pipeline
 
 
 def _process(

@@ -3,6 +3,8 @@
 import shutil
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from PIL import Image
@@ -14,6 +16,7 @@ from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.recordings.folders import list_files
 from weather_i2i_ros.recordings.pose_table import find_table, read_places
+from weather_i2i_ros.recordings.sequence_bit_depth import SequenceBitDepth
 from weather_i2i_ros.recordings.shots import Shot, Skipped, natural_order
 from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from weather_i2i_ros.recordings.suffixes import JPEG_SUFFIXES, OTHER_PICTURES, sort_of
@@ -52,27 +55,18 @@ class Stills:
         if not self.names:
             cause = f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}) and no bag"
             raise RecordingError("\n  ".join([cause, *map(ascii, self.skipped.losses[:5])]))
-        self._bit_depth = bit_depth or (self._common_bit_depth() if sequence else 0)
-
-    def _common_bit_depth(self) -> int:
-        """One for the whole of a 16-bit sequence, so that its dark frames are not scaled up. For 8 bits, 0."""
-
-        def bits(name: str) -> int | None:
+        self._bit_depth = SequenceBitDepth(bit_depth)
+        for name in takewhile(lambda _: sequence and self._bit_depth.wants_frames, self.names):
             with suppress(FrameError):
-                self._read(name, depth := BitDepth())
-                return depth.bits
-            return None
-
-        first = next((found for found in map(bits, self.names) if found is not None), 0)
-        return max(filter(None, ordered_map(bits, self.names))) if 0 < first < 16 else first
+                self._bit_depth.observe(partial(self._read, name))
 
     def read(self, name: str) -> Frame:
-        return self._read(name, BitDepth(self._bit_depth))
+        return self._read(name, self._bit_depth.for_frame())
 
-    def _read(self, name: str, depth: BitDepth) -> Frame:
+    def _read(self, name: str, bit_depth: BitDepth) -> Frame:
         if Path(name).suffix.lower() in OTHER_PICTURES:
             raise FrameError("this format is not supported; convert it to PNG or JPEG")
-        return read_image(self.folder / name, depth)
+        return read_image(self.folder / name, bit_depth)
 
     def listing(self) -> dict[str, float | None]:
         return {name: number / SEQUENCE_HZ if self._sequence else None for number, name in enumerate(self.names)}

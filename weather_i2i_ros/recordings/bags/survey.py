@@ -5,12 +5,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.recordings.bags.records import Record, Topic
+from weather_i2i_ros.recordings.sequence_bit_depth import SequenceBitDepth
 from weather_i2i_ros.recordings.topics import CameraTopics, distinct_cameras, is_output
 from weather_i2i_ros.settings import suggestion
 
@@ -34,11 +36,11 @@ class CameraSurvey:
     """The longest intervals, and when each began."""
     times: list[float] | None = None
     """Each frame's, if they were asked for."""
-    bit_depth: int = 0
-    """The most that any frame of 16-bit samples needs, if that was asked for."""
+    bit_depth: SequenceBitDepth | None = None
+    """If it was asked for."""
     _last: tuple[float | None, int] = None, 0
 
-    def add(self, record: Record, bit_depths: bool = False) -> None:
+    def add(self, record: Record) -> None:
         self.frames += 1
         self.size_bytes += len(record.data)
         before, pixels = self._last
@@ -48,10 +50,10 @@ class CameraSurvey:
             seconds = moment(message, record)
             raw = record.topic.msgtype == messages.IMAGE
             form = f"{message.encoding} {message.width}×{message.height}" if raw else message.format or "compressed"
-            if form not in self.forms or (bit_depths and 0 < self.bit_depth < 16):
-                shape = messages.decode(message, depth := BitDepth()).shape
-                self.forms.setdefault(form, shape)
-                self.bit_depth = max(self.bit_depth, depth.bits) if bit_depths else 0
+            if self.bit_depth and self.bit_depth.wants_frames:
+                self.forms.setdefault(form, self.bit_depth.observe(partial(messages.decode, message)).shape)
+            elif form not in self.forms:
+                self.forms[form] = messages.decode(message, BitDepth()).shape
             pixels = math.prod(self.forms[form])
         except FrameError as error:
             self.refusal = str(error)
@@ -127,7 +129,8 @@ def moment(message: Any, record: Record) -> float:
     return (stamp if stamp and abs(stamp - record.time_ns) < 2e9 else record.time_ns) / 1e9
 
 
-def survey(records: Iterable[Record], times: bool = False, bit_depths: bool = False) -> Survey:
+def survey(records: Iterable[Record], times: bool = False, bit_depth: int | None = None) -> Survey:
+    """With a `bit_depth`, each camera gets that one, or for 0, an estimate from all its frames."""
     result = Survey()
     for record in records:
         topic = record.topic
@@ -136,8 +139,9 @@ def survey(records: Iterable[Record], times: bool = False, bit_depths: bool = Fa
         result.start, result.end = min(result.start, record.time_ns / 1e9), max(result.end, record.time_ns / 1e9)
         if topic.msgtype in messages.IMAGES:
             if topic.name not in result.cameras:
-                result.cameras[topic.name] = CameraSurvey(topic, times=[] if times else None)
-            result.cameras[topic.name].add(record, bit_depths)
+                held = None if bit_depth is None else SequenceBitDepth(bit_depth)
+                result.cameras[topic.name] = CameraSurvey(topic, times=[] if times else None, bit_depth=held)
+            result.cameras[topic.name].add(record)
         elif topic.msgtype == messages.CAMERA_INFO and topic.name not in result.first_info:
             try:
                 result.first_info[topic.name] = messages.deserialise(bytes(record.data), topic.msgtype)
