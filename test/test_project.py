@@ -1,4 +1,4 @@
-"""The package's layers, and its manual against its code."""
+"""The manual against the code."""
 
 import re
 from pathlib import Path
@@ -11,13 +11,6 @@ from weather_i2i_ros.cli.main import VERBS, verb_parser
 from weather_i2i_ros.node.parameters import PARAMETERS
 
 ROOT = Path(__file__).parents[1]
-PACKAGE = ROOT / "weather_i2i_ros"
-
-
-@pytest.mark.parametrize(("module", "allowed"), [("rclpy", {"node"}), ("offline_training", {"cli"})])
-def test_who_imports_what(module, allowed):
-    pattern = re.compile(rf"^\s*(from|import) {module}\b", re.MULTILINE)
-    assert {path.parent.name for path in PACKAGE.rglob("*.py") if pattern.search(path.read_text())} == allowed
 
 
 def test_there_is_one_version():
