@@ -21,6 +21,7 @@ EXTRAS = {
         "onnx>=1.16",
         "jinja2",
         "matplotlib>=3.8.4",  # `cma` imports any that it finds, and apt's is built on NumPy 1.
+        "onnx2torch>=1.5.15",
         "onnxscript",
         "safetensors",
         "tensorboard",
@@ -99,6 +100,7 @@ setup(
         "PyYAML>=5.4",
         "rosbags>=0.11,<0.12",  # Its internals are imported.
         "scipy>=1.13",  # Numba imports any that it finds, and apt's is built on NumPy 1.
+        "simplejpeg>=1.8",
         "tqdm",
         "zstandard",
     ],
