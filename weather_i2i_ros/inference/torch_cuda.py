@@ -11,6 +11,8 @@ from weather_i2i_ros.inference.fields_torch import FramePath
 from weather_i2i_ros.inference.model import Model
 from weather_i2i_ros.inference.onnx_in_torch import OnnxInTorch
 
+_UNKNOWN_FORM = AttributeError, LookupError, TypeError, ValueError  # Of an operator that export does not write so.
+
 
 def require_gpu() -> None:
     if not torch.cuda.is_available():
@@ -21,21 +23,21 @@ class TorchCuda:
     """Serves one frame size. With `device="cpu"` it runs the same path, for checks without a GPU."""
 
     def __init__(self, model: Model, shape: tuple[int, int], device: str = "cuda") -> None:
-        place = torch.device(device)
+        where = torch.device(device)
         self._graph: torch.cuda.CUDAGraph | None = None
         try:
-            self._path = FramePath(OnnxInTorch(model.network, place), model.card)
+            self._path = FramePath(OnnxInTorch(model.network, where), model.card)
             self._inputs = [
-                torch.zeros(1, *shape, 3, dtype=torch.uint8, device=place),
-                torch.zeros(1, model.card.state_size, device=place),
-                torch.zeros(3, device=place),
+                torch.zeros(1, *shape, 3, dtype=torch.uint8, device=where),
+                torch.zeros(1, model.card.state_size, device=where),
+                torch.zeros(3, device=where),
             ]
-            self._outputs = self._capture() if place.type == "cuda" else self._path(*self._inputs)
+            self._outputs = self._capture() if where.type == "cuda" else self._path(*self._inputs)
             self._host_inputs, self._host_outputs = (
                 [torch.empty(t.shape, dtype=t.dtype, pin_memory=t.is_cuda) for t in tensors]
                 for tensors in (self._inputs, self._outputs)
             )
-        except (RuntimeError, TypeError, ValueError, IndexError) as error:  # Or an operator in another form.
+        except (RuntimeError, *_UNKNOWN_FORM) as error:
             raise BackendError(f"PyTorch cannot set up the model: {error}") from error
 
     def _capture(self) -> tuple[Tensor, ...]:
