@@ -11,7 +11,7 @@ from torch import nn
 
 from weather_i2i_ros.inference.fields_torch import resize
 from weather_i2i_ros.perception.pretrained import as_batch, best_device, frozen
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
 
 GRID = 45, 60
 VOID = 11
@@ -19,10 +19,10 @@ VOID = 11
 
 def labelled(camvid: Path, name: str) -> tuple[list[np.ndarray], torch.Tensor]:
     """A set's frames, and their classes at every eighth pixel."""
-    shots = list(Stills(camvid / name).shots())
-    files = (camvid / f"{name}_labels" / Path(shot.name).with_suffix(".png") for shot in shots)
+    frames = list(ImageFiles(camvid / name).frames())
+    files = (camvid / f"{name}_labels" / Path(stamped.name).with_suffix(".png") for stamped in frames)
     labels = torch.tensor(np.stack([np.asarray(Image.open(file))[4::8, 4::8] for file in files])).long()
-    return [shot.frame.to_rgb() for shot in shots], labels.to(best_device())
+    return [stamped.frame.to_rgb() for stamped in frames], labels.to(best_device())
 
 
 class Segmenter:

@@ -36,8 +36,8 @@ def foggy_frames(source: Path | None, shape: tuple[int, int], count: int = 30) -
     if source is None:
         drive = Drive(shape)
         return [drive.frame(number / 30, fog=1.0) for number in range(count)]
-    shots = islice(open_recording(source).shots(), count)
-    return [Frame(cv2.resize(shot.frame.to_rgb(), shape[::-1]), bgr=False) for shot in shots]
+    frames = islice(open_recording(source).frames(), count)
+    return [Frame(cv2.resize(stamped.frame.to_rgb(), shape[::-1]), bgr=False) for stamped in frames]
 
 
 def median_ms(job: Callable[[int], object], repeats: int) -> float:

@@ -16,7 +16,7 @@ from offline_training.estimation.fit import FRAME_WIDTH, Search
 from weather_i2i_ros import Occlusion
 from weather_i2i_ros.images.compressed import encode_image
 from weather_i2i_ros.memory import keep_freed_frames
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
 
 # The parameter, its planted values, and a start that is far from them.
 PLANTED = {
@@ -34,7 +34,7 @@ parser.add_argument("--minutes", type=float, default=4.0)
 parser.add_argument("--adversarial", type=int, nargs="+", metavar="I", help="the paper's estimator, on these values")
 arguments = parser.parse_args()
 keep_freed_frames()
-stills = Stills(arguments.photographs)
+stills = ImageFiles(arguments.photographs)
 scenes, others = (stills.names[start::2][: arguments.frames] for start in (0, 1))
 
 

@@ -17,14 +17,14 @@ from weather_i2i_ros.images.compressed import encode_grey, encode_image
 from weather_i2i_ros.images.frame import Frame, at_width
 from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.perception.inception import inception, kid
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
 
 WIDTH = 640
 DRAWS = 4  # Each target scene is saved under this many different occlusions.
 
 
 def frames(folder: Path) -> list[np.ndarray]:
-    return [at_width(shot.frame.to_rgb(), WIDTH) for shot in Stills(folder).shots()]
+    return [at_width(stamped.frame.to_rgb(), WIDTH) for stamped in ImageFiles(folder).frames()]
 
 
 def write_domains(data: Path, source: list[np.ndarray], target: list[np.ndarray], occlusion: Occlusion) -> None:

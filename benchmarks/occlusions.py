@@ -10,7 +10,7 @@ from common import median_ms, parser, print_machine
 from weather_i2i_ros import Occlusion
 from weather_i2i_ros.demo.drive import Drive
 from weather_i2i_ros.occlusions.parameters import read_values
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = os.environ["ALBUMENTATIONS_NO_TELEMETRY"] = "1"
 albumentations = importlib.import_module("albumentations")
@@ -43,7 +43,7 @@ def realism(pairs: Path, tuning: bool, fitted: list[Path]) -> None:
 
     features = inception()
     part = slice(29) if tuning else slice(29, None)
-    clean, drops = ([s.frame.to_rgb() for s in Stills(pairs / name).shots()][part] for name in ("clean", "drops"))
+    clean, drops = ([s.frame.to_rgb() for s in ImageFiles(pairs / name).frames()][part] for name in ("clean", "drops"))
     real = np.array([features(rgb) for rgb in drops])
     effects = {"clean frames": [np.copy], "Spatter": [peer("Spatter", mode="rain")] * 3}
     for variant in ("full", "refract", "gaussian"):

@@ -15,7 +15,7 @@ from weather_i2i_ros.evaluation.run import METHODS, evaluate
 from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.perception.hugging_face import detector
 from weather_i2i_ros.perception.load import DEFAULT_DETECTOR
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.reporting.page import figure, write_report
 
 SETS = "camvid/dusk_test", "camvid/day_test", "bdd/night_test", "bdd/day_test", "dawn/fog", "dawn/rain", "dawn/snow"
@@ -51,7 +51,7 @@ def main() -> None:
     detr = cached_detr(cache)
     for name in arguments.sets:
         folder = arguments.data / name
-        stills = Stills(folder)
+        stills = ImageFiles(folder)
         if arguments.half and name.startswith(("dawn", "camvid/dusk")):
             middle = len(stills.names) // 2
             stills.names = stills.names[:middle] if arguments.half == "first" else stills.names[middle:]

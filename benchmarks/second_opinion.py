@@ -17,8 +17,8 @@ from weather_i2i_ros.perception.boxes import NO_BOXES, VEHICLE, mover_mask
 from weather_i2i_ros.perception.hugging_face import load_pretrained
 from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.perception.pretrained import as_batch
-from weather_i2i_ros.recordings.shots import evenly
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.recording import evenly
 
 GRID = 18, 32
 
@@ -32,12 +32,12 @@ def main() -> None:
 
     @torch.no_grad()
     def patches(name: str, change, most: int) -> tuple[torch.Tensor, torch.Tensor]:
-        stills, features, truth = Stills(arguments.bdd / name), [], []
+        stills, features, truth = ImageFiles(arguments.bdd / name), [], []
         labels = CocoLabels(arguments.bdd / f"{name}.json", stills.names)
-        for shot in stills.shots(evenly(stills.names, most)):
-            rgb = cv2.resize(change(shot.frame.to_rgb()), (14 * GRID[1], 14 * GRID[0]), interpolation=cv2.INTER_AREA)
+        for stamped in stills.frames(evenly(stills.names, most)):
+            rgb = cv2.resize(change(stamped.frame.to_rgb()), (14 * GRID[1], 14 * GRID[0]), interpolation=cv2.INTER_AREA)
             features.append(network(as_batch(rgb)).last_hidden_state[0, 1:].cpu())
-            vehicles = {VEHICLE: labels.boxes(shot.name, rgb.shape).get(VEHICLE, NO_BOXES)}
+            vehicles = {VEHICLE: labels.boxes(stamped.name, rgb.shape).get(VEHICLE, NO_BOXES)}
             truth.append(mover_mask(vehicles, rgb.shape, rgb.shape[:2])[7::14, 7::14].ravel())
         return torch.cat(features), torch.from_numpy(np.concatenate(truth))
 

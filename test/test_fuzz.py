@@ -24,8 +24,8 @@ from weather_i2i_ros.occlusions import kind_in
 from weather_i2i_ros.occlusions.parameters import read_values
 from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.recordings.bags.camera import BagCamera
-from weather_i2i_ros.recordings.describe import describe_bag
 from weather_i2i_ros.recordings.pose_table import read_places
+from weather_i2i_ros.reporting.describe import describe_bag
 from weather_i2i_ros.settings import read_yaml
 
 from support import bags
@@ -43,7 +43,7 @@ def bag(path):
     with contextlib.suppress(WeatherError):
         list(describe_bag(path))
     camera = BagCamera(path)
-    return list(camera.shots()), camera.places()
+    return list(camera.frames()), camera.places()
 
 
 def occlusion(path):

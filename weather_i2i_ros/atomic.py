@@ -56,9 +56,9 @@ def commit(draft: Path, target: Path, merge: bool = False) -> None:
 
 def _move(files: list[Path], draft: Path, target: Path) -> None:
     for path in files:
-        place = target / path.relative_to(draft)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(place)
+        destination = target / path.relative_to(draft)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(destination)
 
 
 def _exchange(first: Path, second: Path) -> bool:

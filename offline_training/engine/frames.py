@@ -14,9 +14,9 @@ from tqdm import tqdm
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.depth import depth_in_metres
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.paths import open_recording
-from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.recordings.recording import evenly
+from weather_i2i_ros.recordings.sidecars import SidecarFiles
 
 logger = logging.getLogger(__name__)
 
@@ -41,22 +41,22 @@ class Frames:
         """Without a `height`, frames keep their shape and are never enlarged. `maps` holds metres or masks."""
         recording = open_recording(path, camera=camera)
         names, given = list(recording.listing()), depth or masks
-        maps = MapFolder(given, names) if given else None
+        maps = SidecarFiles(given, names) if given else None
         fitting = MEMORY_BYTES // ((7 if maps else 3) * width * (height or width))
         wanted = evenly([name for name in names if maps is None or name in maps], min(most, fitting))
         self.rgb: list[Array] = []
         self.maps: list[Array] = []
-        for shot in tqdm(recording.shots(set(wanted)), path.name, len(wanted), leave=False, disable=None):
-            tall, wide = shot.frame.shape
+        for stamped in tqdm(recording.frames(set(wanted)), path.name, len(wanted), leave=False, disable=None):
+            tall, wide = stamped.frame.shape
             size = (width, height) if height else (min(wide, width), max(1, round(tall * min(1, width / wide))))
             try:
                 if maps:
-                    values = depth_in_metres(maps.read(shot.name)) if depth else _mask(maps.read(shot.name))
+                    values = depth_in_metres(maps.read(stamped.name)) if depth else _mask(maps.read(stamped.name))
                     self.maps.append(cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT))
             except FrameError as error:
-                recording.skipped.add(shot.name, error)
+                recording.skipped.add(stamped.name, error)
                 continue
-            self.rgb.append(cv2.resize(shot.frame.to_rgb(), size, interpolation=cv2.INTER_AREA))
+            self.rgb.append(cv2.resize(stamped.frame.to_rgb(), size, interpolation=cv2.INTER_AREA))
         for reason in recording.skipped.losses + recording.skipped.reasons:
             logger.warning("skipped in %s: %a", path, reason)
         if len(self.rgb) < len(names):

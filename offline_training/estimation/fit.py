@@ -15,7 +15,7 @@ from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.occlusions.raindrops import Raindrops
-from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.recordings.recording import evenly
 from weather_i2i_ros.reporting.page import data_url, jpeg, render
 from weather_i2i_ros.settings import require_one_of
 

@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from offline_training.pairing.registration import correlation, edges
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.recording import evenly, reopened
 from weather_i2i_ros.recordings.route import Route, same_way
-from weather_i2i_ros.recordings.shots import evenly, reopened
 
 SEARCH_M = 10.0
 SAMPLES, CANDIDATES = 24, 48
@@ -30,8 +30,8 @@ def find_bias(adverse: Route, sunny: Route) -> Array | None:
         candidates[number] = evenly(near[same_way(ours.headings[number], theirs.headings[near])].tolist(), CANDIDATES)
 
     def pictures(route: Route, numbers: set[int]) -> dict[int, Array]:
-        shots = reopened(route.recording).shots({route.names[number] for number in numbers})
-        return {route.number[shot.name]: edges(shot.frame.to_rgb(), (128, 80)) for shot in shots}
+        frames = reopened(route.recording).frames({route.names[number] for number in numbers})
+        return {route.number[stamped.name]: edges(stamped.frame.to_rgb(), (128, 80)) for stamped in frames}
 
     seen, offsets = pictures(sunny, set().union(*candidates.values())), []
     for number, picture in pictures(adverse, set(candidates)).items():

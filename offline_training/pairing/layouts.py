@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.paths import open_recording
-from weather_i2i_ros.recordings.shots import Recording
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.recording import Recording
 from weather_i2i_ros.recordings.track import Places, make_track
 from weather_i2i_ros.settings import suggestion
 
@@ -22,12 +22,12 @@ def open_drive(path: Path, camera: str | None, sunny: bool) -> Recording:
             return Ithaca365(version, path.name, camera or "cam0")
     recording = open_recording(path, camera=camera, any_camera=sunny)
     ending = ACDC_SUNNY if sunny else ACDC_ADVERSE
-    if isinstance(recording, Stills) and (names := [name for name in recording.names if name.endswith(ending)]):
+    if isinstance(recording, ImageFiles) and (names := [name for name in recording.names if name.endswith(ending)]):
         return Acdc(path, names=names)
     return recording
 
 
-class Acdc(Stills):
+class Acdc(ImageFiles):
     """The adverse or the clear frames under any folder of rgb_anon. It brings its own splits."""
 
     def stem(self, name: str) -> str:
@@ -41,7 +41,7 @@ class Acdc(Stills):
         return None
 
 
-class Ithaca365(Stills):
+class Ithaca365(ImageFiles):
     """One traversal, given as ROOT/VERSION/SCENE."""
 
     def __init__(self, version: Path, scene: str, channel: str) -> None:

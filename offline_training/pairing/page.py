@@ -10,8 +10,8 @@ from offline_training.pairing.registration import warped
 from offline_training.pairing.table import Pair
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.recording import evenly
 from weather_i2i_ros.recordings.route import Route
-from weather_i2i_ros.recordings.shots import evenly
 from weather_i2i_ros.reporting.page import data_url, jpeg, render
 
 PAGE = "pairs.html"

@@ -20,10 +20,10 @@ from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.paths import check_output
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.outputs import check_output
+from weather_i2i_ros.recordings.recording import StampedFrame
 from weather_i2i_ros.recordings.route import MAX_DISTANCE_M, Route, Twins, find_twins
-from weather_i2i_ros.recordings.shots import Shot
-from weather_i2i_ros.recordings.stills import Stills
 from weather_i2i_ros.threads import ordered_map
 
 GAP_M, GAP_FRAMES = 20.0, 5
@@ -151,19 +151,19 @@ def _write_images(
     kept: list[tuple[Match, str]], drives: list[Route], sunny: Route, folder: Path, options: Options
 ) -> tuple[list[Pair], list[Array | None]]:
     def extract(route: Route, numbers: set[int], place: str) -> dict[int, str]:
-        def save(shot: Shot) -> tuple[int, str]:
-            stills = route.recording if isinstance(route.recording, Stills) else None
-            inside = "/".join(part for part in Path(shot.name).parts if part not in ("..", "/"))
+        def save(stamped: StampedFrame) -> tuple[int, str]:
+            stills = route.recording if isinstance(route.recording, ImageFiles) else None
+            inside = "/".join(part for part in Path(stamped.name).parts if part not in ("..", "/"))
             target = folder / (name := f"{place}/{inside}" if stills else f"{place}/{inside}.jpg")
             target.parent.mkdir(parents=True, exist_ok=True)
             if stills:
-                shutil.copyfile(stills.folder / shot.name, target)
+                shutil.copyfile(stills.folder / stamped.name, target)
             else:
-                target.write_bytes(encode_image(shot.frame, ".jpg"))
-            return route.number[shot.name], name
+                target.write_bytes(encode_image(stamped.frame, ".jpg"))
+            return route.number[stamped.name], name
 
-        shots = route.recording.shots({route.names[number] for number in numbers})
-        return dict(tqdm(ordered_map(save, shots), place, len(numbers), unit="frame", leave=False, disable=None))
+        frames = route.recording.frames({route.names[number] for number in numbers})
+        return dict(tqdm(ordered_map(save, frames), place, len(numbers), unit="frame", leave=False, disable=None))
 
     twins = extract(sunny, {match.twin for match, _ in kept}, "sunny")
     frames = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.stills import list_images
+from weather_i2i_ros.recordings.image_files import list_images
 from weather_i2i_ros.settings import require
 from weather_i2i_ros.tables import read_table
 

@@ -51,13 +51,13 @@ def test_a_video_keeps_its_size_times_and_colours(tmp_path, translator, fog, nam
     write_video(tmp_path / name, Fraction(25), ((stamp, Frame(frame, bgr=False)) for stamp in stamps))
     assert translate(tmp_path / name, tmp_path / f"out_{name}") == 0
     result = Video(tmp_path / f"out_{name}")
-    shots = list(result.shots())
-    assert (len(shots), result.skipped.count) == (5, 0)
+    recorded = list(result.frames())
+    assert (len(recorded), result.skipped.count) == (5, 0)
     if name != "v.avi":  # AVI stores no times.
-        assert [shot.stamp for shot in shots] == pytest.approx(stamps)
-    stored = list(Video(tmp_path / name).shots())[-1].frame.to_rgb()
+        assert [stamped.stamp for stamped in recorded] == pytest.approx(stamps)
+    stored = list(Video(tmp_path / name).frames())[-1].frame.to_rgb()
     assert difference(stored, frame).mean() < 4
-    assert difference(shots[-1].frame.to_rgb(), translator(stored)).mean() < 4
+    assert difference(recorded[-1].frame.to_rgb(), translator(stored)).mean() < 4
 
 
 def test_nothing_is_replaced_unasked_and_the_source_never(tmp_path, fog, capsys):

@@ -15,14 +15,16 @@ NOISE = list(np.random.default_rng(0).integers(256, size=(20, 48, 64, 3), dtype=
 
 def copied(source, out):
     video = open_recording(source)
-    video.write(out, ((shot, shot.frame) for shot in video.shots()))
+    video.write(out, ((stamped, stamped.frame) for stamped in video.frames()))
     return video.skipped
 
 
 def assert_ramps(path, count):
-    shots = list(open_recording(path).shots())
-    assert [shot.stamp for shot in shots] == pytest.approx(np.arange(10 * count) / 10)
-    assert [shot.frame.pixels.mean() for shot in shots] == pytest.approx([rgb.mean() for rgb in RAMP] * count, abs=3)
+    frames = list(open_recording(path).frames())
+    assert [stamped.stamp for stamped in frames] == pytest.approx(np.arange(10 * count) / 10)
+    assert [stamped.frame.pixels.mean() for stamped in frames] == pytest.approx(
+        [rgb.mean() for rgb in RAMP] * count, abs=3
+    )
 
 
 @pytest.mark.parametrize("name", ["a.h264", "a.h265", "a.avi", "a.ts"])
@@ -72,7 +74,7 @@ def test_a_segment_of_another_size_or_stream_is_reported(tmp_path, frames, muxin
 def test_a_cut_end_is_reported_and_gives_no_wrong_frame(tmp_path, name, options):
     def read():
         video = open_recording(tmp_path / name)
-        frames = [shot.frame.pixels.tobytes() for shot in video.shots()]
+        frames = [stamped.frame.pixels.tobytes() for stamped in video.frames()]
         return frames, video.skipped.count or "cut short" in " ".join(video.skipped.losses)
 
     size = write_clip(tmp_path / name, NOISE, **options).stat().st_size
@@ -112,7 +114,7 @@ def test_high_dynamic_range_is_tone_mapped(tmp_path, transfer, white, red):
     frames = [*(flat(level, level, level) for level in (0, 0.38, white, 1)), flat(*red)]
     tags = {"color_trc": transfer, "color_primaries": 9, "colorspace": 9}
     video = open_recording(write_clip(tmp_path / "a.mkv", frames, "ffv1", "yuv420p10le", **tags))
-    *greys, (r, g, b) = (shot.frame.pixels[24, 32] for shot in video.shots())
+    *greys, (r, g, b) = (stamped.frame.pixels[24, 32] for stamped in video.frames())
     assert np.ravel(greys) == pytest.approx(np.repeat([0, 108, 226, 251], 3), abs=5)
     assert r > 210 > 30 > max(g, b)
     assert "tone-mapped" in video.skipped.losses[0]

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from weather_i2i_ros.cli.summary import print_skipped
+    from weather_i2i_ros.cli.printing import print_skipped
     from weather_i2i_ros.demo.run import run_demo
     from weather_i2i_ros.recordings.paths import open_recording
 

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     from offline_training.estimate import estimate
     from offline_training.estimation.fit import Search, page_of
     from weather_i2i_ros.occlusions.parameters import read_values
-    from weather_i2i_ros.recordings.paths import check_output
+    from weather_i2i_ros.recordings.outputs import check_output
     from weather_i2i_ros.settings import require
 
     require(arguments.kind == "fog" or not arguments.depth, "--depth is for --kind fog")

@@ -72,10 +72,11 @@ def _many(arguments: argparse.Namespace) -> dict[str, Any]:
 def _one(arguments: argparse.Namespace, source: Path) -> dict[str, Any]:
     from dataclasses import fields
 
-    from weather_i2i_ros.cli.summary import print_skipped
+    from weather_i2i_ros.cli.printing import print_skipped
     from weather_i2i_ros.evaluation.options import Options
     from weather_i2i_ros.evaluation.run import evaluate
-    from weather_i2i_ros.recordings.paths import check_output, open_recording
+    from weather_i2i_ros.recordings.outputs import check_output
+    from weather_i2i_ros.recordings.paths import open_recording
     from weather_i2i_ros.reporting.page import write_report
 
     check_output(source, arguments.out / "report.html", arguments.overwrite, folder=False)
@@ -95,7 +96,7 @@ def _one(arguments: argparse.Namespace, source: Path) -> dict[str, Any]:
 
 
 def _print_verdicts(report: dict[str, Any]) -> None:
-    from weather_i2i_ros.cli.summary import plain
+    from weather_i2i_ros.cli.printing import plain
     from weather_i2i_ros.reporting.page import figure
 
     methods = "model", "gamma", "clahe"

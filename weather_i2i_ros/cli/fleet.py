@@ -28,10 +28,10 @@ def wanted(arguments: argparse.Namespace) -> bool:
 
 def run(verb: str, arguments: argparse.Namespace) -> dict[str, dict[str, str]]:
     """Does every recording that is not yet done. Returns each one's state and messages, by its output's name."""
-    from weather_i2i_ros.cli.summary import plain
+    from weather_i2i_ros.cli.printing import plain
     from weather_i2i_ros.fleet import spread
     from weather_i2i_ros.fleet.jobs import RECEIPTS
-    from weather_i2i_ros.recordings.paths import check_output
+    from weather_i2i_ros.recordings.outputs import check_output
     from weather_i2i_ros.settings import require
 
     out = arguments.out

@@ -7,7 +7,7 @@ from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, KINDS
 
 if TYPE_CHECKING:
     from weather_i2i_ros.occlusions.occlusion import Occlusion
-    from weather_i2i_ros.recordings.shots import Skipped
+    from weather_i2i_ros.recordings.recording import Skipped
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from weather_i2i_ros.cli.summary import print_written
+    from weather_i2i_ros.cli.printing import print_written
     from weather_i2i_ros.occlusions.occlusion import Occlusion
     from weather_i2i_ros.occlusions.parameters import read_values
     from weather_i2i_ros.recordings.paths import is_bag
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     require(bool(arguments.model or not arguments.style), "--style needs --model")
     values = read_values(arguments.kind, arguments.params, arguments.set)
     occlusion = Occlusion.from_values(arguments.kind, arguments.severity, arguments.seed, values)
-    count, skipped = (_bag if is_bag(arguments.source) else _pictures)(arguments, occlusion)
+    count, skipped = (_bag if is_bag(arguments.source) else _media)(arguments, occlusion)
     print_written(count, arguments.out, skipped)
 
 
@@ -57,20 +57,20 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
     )
 
 
-def _pictures(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
-    from weather_i2i_ros.processing.occlude import mask_name, occlude_pictures
-    from weather_i2i_ros.recordings.outputs import check_folder_output, check_pictures_output
-    from weather_i2i_ros.recordings.paths import check_output, open_pictures
+def _media(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
+    from weather_i2i_ros.processing.occlude import mask_name, occlude_media
+    from weather_i2i_ros.recordings.outputs import check_folder_output, check_media_output, check_output
+    from weather_i2i_ros.recordings.paths import open_media
 
     source, out, masks = arguments.source, arguments.out, arguments.masks
-    recording = open_pictures(source, arguments.sequence, arguments.bit_depth)
+    recording = open_media(source, arguments.sequence, arguments.bit_depth)
     depth = Path(arguments.depth) if arguments.depth else None
     if depth:
         check_output(depth, out, arguments.overwrite, folder=source.is_dir())
-    check_pictures_output(recording, out, arguments.overwrite)
+    check_media_output(recording, out, arguments.overwrite)
     if masks:
         for kept in filter(None, (depth, out)):
             check_output(kept, masks, arguments.overwrite, folder=True)
         check_folder_output(recording, masks, map(mask_name, recording.listing()), arguments.overwrite)
     weather = options.translator(arguments, recording) if arguments.model else None
-    return occlude_pictures(recording, out, occlusion, depth, masks, weather), recording.skipped
+    return occlude_media(recording, out, occlusion, depth, masks, weather), recording.skipped

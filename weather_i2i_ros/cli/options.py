@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from weather_i2i_ros.inference.translator import Translator
-    from weather_i2i_ros.recordings.shots import Recording
+    from weather_i2i_ros.recordings.recording import Recording
 
 
 def positive(text: str) -> float:

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from offline_training.pairing.run import Options, pair
-    from weather_i2i_ros.cli.summary import plain
+    from weather_i2i_ros.cli.printing import plain
 
     given = arguments.camera, arguments.max_distance, arguments.spacing, arguments.gap, tuple(arguments.splits)
     options = Options(*given, register=not arguments.no_register, overwrite=arguments.overwrite)

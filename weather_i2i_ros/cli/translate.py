@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _one(arguments: argparse.Namespace) -> None:
-    from weather_i2i_ros.cli.summary import print_written
+    from weather_i2i_ros.cli.printing import print_written
     from weather_i2i_ros.processing.translate import TranslateOptions, translate_recording
 
     chosen = TranslateOptions(

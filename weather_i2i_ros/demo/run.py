@@ -23,7 +23,7 @@ from weather_i2i_ros.images.raw import BitDepth, decode_raw
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.node.player import NODE_COMMAND, Playback, Player, loopback_ros, running
 from weather_i2i_ros.occlusions import KINDS
-from weather_i2i_ros.recordings.shots import Recording, require_frames
+from weather_i2i_ros.recordings.recording import Recording, require_frames
 from weather_i2i_ros.recordings.video import write_video
 from weather_i2i_ros.threads import ordered_map
 
@@ -111,9 +111,9 @@ def _rendered(count: int) -> list[bytes]:
 
 def _recorded(recording: Recording, count: int) -> list[bytes]:
     def clips() -> Iterator[bytes]:
-        for shot in recording.shots():
-            repeats = max(STILL_FRAMES, count // (recording.length or 1)) if shot.stamp is None else 1
-            yield from [encode_image(shot.frame, ".jpg")] * repeats
+        for stamped in recording.frames():
+            repeats = max(STILL_FRAMES, count // (recording.length or 1)) if stamped.stamp is None else 1
+            yield from [encode_image(stamped.frame, ".jpg")] * repeats
 
     found = list(islice(clips(), count))
     require_frames(len(found), recording.path, recording.skipped)

@@ -20,7 +20,7 @@ from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.occlusions.parameters import read_values
 from weather_i2i_ros.perception.inception import INCEPTION, inception_input
 from weather_i2i_ros.perception.pretrained import best_device, frozen, unit_batch
-from weather_i2i_ros.recordings.shots import evenly, reopened
+from weather_i2i_ros.recordings.recording import evenly, reopened
 from weather_i2i_ros.settings import require
 
 LPIPS_SIZE, LPIPS_PAIRS = (256, 160), 19  # Pairs of styles for each frame.
@@ -86,7 +86,7 @@ def diversity(plan: Plan, translator: Translator) -> dict[str, Any]:
         painters["baseline"] = _painter(Translator(options.baseline, backend="cpu"))
 
     def frames(most: int) -> Iterable[Array]:
-        return (shot.frame.to_rgb() for shot in reopened(recording).shots(set(evenly(plan.judged, most))))
+        return (stamped.frame.to_rgb() for stamped in reopened(recording).frames(set(evenly(plan.judged, most))))
 
     targets = (rgb for n, (_, rgb) in enumerate(plan.reference.frames()) if n < MAX_FRAMES)
     classify, lpips = DomainClassifier(frames(MAX_FRAMES), targets), lpips_network()

@@ -15,10 +15,10 @@ from weather_i2i_ros.evaluation.task import Measure
 from weather_i2i_ros.perception import load
 from weather_i2i_ros.perception.boxes import MOVERS, SURE, TRAFFIC_LIGHT, ByClass
 from weather_i2i_ros.perception.labels import CocoLabels
-from weather_i2i_ros.recordings.maps import MapFolder
 from weather_i2i_ros.recordings.paths import open_recording
+from weather_i2i_ros.recordings.recording import Recording, evenly, reopened
 from weather_i2i_ros.recordings.route import Route
-from weather_i2i_ros.recordings.shots import Recording, evenly, reopened
+from weather_i2i_ros.recordings.sidecars import SidecarFiles
 from weather_i2i_ros.settings import require
 
 
@@ -36,7 +36,7 @@ class Plan:
         self.options, self.route = options, Route(recording, with_places=bool(options.reference))
         names = list(self.route.stamps)
         self.labels = CocoLabels(options.labels, names) if options.labels else None
-        self._masks, self._depths = (MapFolder(p, names) if p else None for p in (options.masks, options.depths))
+        self._masks, self._depths = (SidecarFiles(p, names) if p else None for p in (options.masks, options.depths))
         if truths := [truth for truth in (self.labels, self._masks, self._depths) if truth]:
             names = [name for name in names if any(name in truth for truth in truths)]
         self.judged = evenly(names, options.max_frames)
@@ -57,8 +57,8 @@ class Plan:
 
     def _looks_aligned(self) -> bool:
         assert self.reference
-        shots = reopened(self.route.recording).shots(evenly(list(self.reference.twins), 24))
-        pairs = ((shot.frame.to_rgb(), self.reference.twin(shot.name)) for shot in shots)
+        frames = reopened(self.route.recording).frames(evenly(list(self.reference.twins), 24))
+        pairs = ((stamped.frame.to_rgb(), self.reference.twin(stamped.name)) for stamped in frames)
         votes = [is_aligned(rgb, twin.rgb) for rgb, twin in pairs if twin]
         return bool(votes) and bool(np.mean(votes) >= 0.75)
 

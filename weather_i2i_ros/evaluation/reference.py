@@ -10,9 +10,9 @@ import numpy as np
 from weather_i2i_ros.evaluation.sample import Twin
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array, at_width
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.recording import Recording, evenly, require_frames
 from weather_i2i_ros.recordings.route import Route, find_twins
-from weather_i2i_ros.recordings.shots import Recording, evenly, require_frames
-from weather_i2i_ros.recordings.stills import Stills
 
 ALIGNED_PIXELS = 1.0  # At 512 wide.
 
@@ -26,12 +26,12 @@ class Reference:
         self._files: dict[str, Path] = {}
         # A stream cannot be read out of order, so the frames that are needed wait on disk.
         spool.mkdir()
-        for shot in sunny.shots(wanted):
-            if isinstance(sunny, Stills):
-                self._files[shot.name] = sunny.folder / shot.name
+        for stamped in sunny.frames(wanted):
+            if isinstance(sunny, ImageFiles):
+                self._files[stamped.name] = sunny.folder / stamped.name
             else:
-                self._files[shot.name] = spool / f"{len(self._files)}.png"
-                self._files[shot.name].write_bytes(encode_image(shot.frame, ".png"))
+                self._files[stamped.name] = spool / f"{len(self._files)}.png"
+                self._files[stamped.name].write_bytes(encode_image(stamped.frame, ".png"))
         require_frames(len(self._files), sunny.path, sunny.skipped)
 
     def twin(self, name: str) -> Twin | None:

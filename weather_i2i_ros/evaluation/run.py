@@ -25,7 +25,7 @@ from weather_i2i_ros.evaluation.verdicts import judge, stretches, verdicts_of
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.translator import MAX_GAP_S, Translator
 from weather_i2i_ros.perception.load import describe
-from weather_i2i_ros.recordings.shots import Recording, Shot, require_frames
+from weather_i2i_ros.recordings.recording import Recording, StampedFrame, require_frames
 
 FORMAT_VERSION = 1
 METHODS = RAW, *BASELINES, MODEL
@@ -150,26 +150,26 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
         latencies[method].append(1000 * (time.perf_counter() - start))
         return result
 
-    def images(shot: Shot, translated: Frame) -> dict[str, Array]:
-        raw = np.ascontiguousarray(shot.frame.to_rgb())
+    def images(stamped: StampedFrame, translated: Frame) -> dict[str, Array]:
+        raw = np.ascontiguousarray(stamped.frame.to_rgb())
         baselines = {method: timed(method, correct, raw) for method, correct in BASELINES.items()}
-        return {RAW: raw, **baselines, MODEL: raw if translated is shot.frame else translated.to_rgb()}
+        return {RAW: raw, **baselines, MODEL: raw if translated is stamped.frame else translated.to_rgb()}
 
     stream, judged, times, number = translator.stream(), set(plan.judged), plan.route.stamps, 0
-    last: tuple[Shot, Frame] | None = None
+    last: tuple[StampedFrame, Frame] | None = None
     last_images: dict[str, Array] | None = None
-    for shot in plan.route.recording.shots():
-        if shot.stamp is None and shot.name not in judged:
+    for stamped in plan.route.recording.frames():
+        if stamped.stamp is None and stamped.name not in judged:
             continue
-        translator.selection.prepare(shot.frame.shape)
-        translated = timed(MODEL, stream.process, shot.frame, shot.stamp).frame
-        if shot.name in judged:
-            twin, ceiling = (drive.twin(shot.name) if drive else None for drive in (plan.reference, plan.ceiling))
-            gap = (times.get(shot.name) or 0) - (times.get(last[0].name) or 0) if last else 0
+        translator.selection.prepare(stamped.frame.shape)
+        translated = timed(MODEL, stream.process, stamped.frame, stamped.stamp).frame
+        if stamped.name in judged:
+            twin, ceiling = (drive.twin(stamped.name) if drive else None for drive in (plan.reference, plan.ceiling))
+            gap = (times.get(stamped.name) or 0) - (times.get(last[0].name) or 0) if last else 0
             previous = (last_images or images(*last)) if last and 0 < gap <= MAX_GAP_S else None
-            last_images = images(shot, translated)
-            yield Sample(number, shot.name, last_images, twin, ceiling, previous)
+            last_images = images(stamped, translated)
+            yield Sample(number, stamped.name, last_images, twin, ceiling, previous)
             number += 1
         else:
             last_images = None
-        last = shot, translated
+        last = stamped, translated

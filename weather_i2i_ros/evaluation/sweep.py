@@ -14,7 +14,7 @@ from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.occlusions import MAX_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
-from weather_i2i_ros.recordings.shots import Shot, evenly, reopened
+from weather_i2i_ros.recordings.recording import StampedFrame, evenly, reopened
 from weather_i2i_ros.reporting.page import data_url, jpeg
 
 SEVERITIES = range(MAX_SEVERITY + 1)
@@ -39,17 +39,17 @@ class Sweep:
         wanted, measures = set(evenly(plan.judged, plan.options.sweep_frames)), plan.downstream()
         if not measures:
             return None
-        shots = reopened(plan.route.recording).shots(wanted)
-        for number, shot in enumerate(tqdm(shots, "sweep", len(wanted), unit="frame", disable=None)):
-            clean = np.ascontiguousarray(shot.frame.to_rgb())
+        frames = reopened(plan.route.recording).frames(wanted)
+        for number, stamped in enumerate(tqdm(frames, "sweep", len(wanted), unit="frame", disable=None)):
+            clean = np.ascontiguousarray(stamped.frame.to_rgb())
             images = {RAW: clean, MODEL: self._translated(clean)}
             for kind, severity in self._occlusions:
-                images[_name(kind, severity, RAW)] = occluded = self._occluded(shot, kind, severity)
+                images[_name(kind, severity, RAW)] = occluded = self._occluded(stamped, kind, severity)
                 images[_name(kind, severity, MODEL)] = self._translated(occluded)
-            sample = Sample(number, shot.name, images, plan.reference.twin(shot.name) if plan.reference else None)
+            sample = Sample(number, stamped.name, images, plan.reference.twin(stamped.name) if plan.reference else None)
             for measure in measures:
                 measure.add(sample)
-            names.append(shot.name)
+            names.append(stamped.name)
         tasks = {task.key: task for measure in measures for task in measure.tasks()}
         swept = {key: self._curves(tasks[key], names) for key in _SWEPT if key in tasks}
         if not swept:
@@ -63,9 +63,11 @@ class Sweep:
             "examples": examples,
         }
 
-    def _occluded(self, shot: Shot, kind: str, severity: int) -> Array:
+    def _occluded(self, stamped: StampedFrame, kind: str, severity: int) -> Array:
         return (
-            self._occlusions[kind, severity].process(shot.frame, shot.stamp, shot.camera, lens=shot.lens).frame.to_rgb()
+            self._occlusions[kind, severity]
+            .process(stamped.frame, stamped.stamp, stamped.camera, lens=stamped.lens)
+            .frame.to_rgb()
         )
 
     def _translated(self, rgb: Array) -> Array:
@@ -107,13 +109,13 @@ class Sweep:
     def _examples(self, kinds: dict[str, Any]) -> list[dict[str, Any]]:
         wanted = [frame | {"kind": kind} for kind, curves in kinds.items() for frame in curves["failing"][:SHOWN]]
         detector = self._plan.detector
-        for shot in (
-            reopened(self._plan.route.recording).shots({example["name"] for example in wanted}) if wanted else ()
+        for stamped in (
+            reopened(self._plan.route.recording).frames({example["name"] for example in wanted}) if wanted else ()
         ):
-            for example in (example for example in wanted if example["name"] == shot.name):
-                example |= {"size": shot.frame.shape[::-1], "boxes": {"labels": []}}
-                occluded = self._occluded(shot, example["kind"], example["severity"])
-                for side, rgb in (("before", shot.frame.to_rgb()), ("after", occluded)):
+            for example in (example for example in wanted if example["name"] == stamped.name):
+                example |= {"size": stamped.frame.shape[::-1], "boxes": {"labels": []}}
+                occluded = self._occluded(stamped, example["kind"], example["severity"])
+                for side, rgb in (("before", stamped.frame.to_rgb()), ("after", occluded)):
                     example[side], example["boxes"][side] = (
                         data_url(jpeg(rgb)),
                         listed(detector(rgb) if detector else None),

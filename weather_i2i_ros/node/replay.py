@@ -24,19 +24,19 @@ from weather_i2i_ros.node.transport import profile_settings
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
 from weather_i2i_ros.recordings.bags.names import LegalNames, legal_name
-from weather_i2i_ros.recordings.bags.survey import Survey, survey
+from weather_i2i_ros.recordings.bags.summary import BagSummary, summarise
 from weather_i2i_ros.recordings.paths import is_bag
 
 LOOK_AHEAD_NS = 10 * 10**9
 
 
-def _opening(path: Path) -> tuple[Bag, Survey]:
+def _opening(path: Path) -> tuple[Bag, BagSummary]:
     """What the bag holds in the ten seconds from its first frame. A large one is not read through."""
     if not is_bag(path):
         raise WeatherError(f"{path} is not a bag")
     bag = Bag(path)
     start = next((record.time_ns for record in bag.records() if record.topic.msgtype in messages.IMAGES), 1 << 62)
-    return bag, survey(takewhile(lambda record: record.time_ns < start + LOOK_AHEAD_NS, bag.records()))
+    return bag, summarise(takewhile(lambda record: record.time_ns < start + LOOK_AHEAD_NS, bag.records()))
 
 
 def cameras_in(path: Path) -> list[str]:
@@ -45,7 +45,7 @@ def cameras_in(path: Path) -> list[str]:
 
 
 def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
-    bag, found = _opening(path)
+    bag, summary = _opening(path)
     publishers: dict[str, Any] = {}
     names = LegalNames()
 
@@ -56,8 +56,8 @@ def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
             publishers[name] = node.create_publisher(ROS_TYPES[msgtype], legal, 5)
         return publishers[name]
 
-    cameras = [publisher(*camera.topic[:2]) for camera in found.cameras.values()]
-    for name in found.first_info:
+    cameras = [publisher(*camera.topic[:2]) for camera in summary.cameras.values()]
+    for name in summary.first_info:
         publisher(name, messages.CAMERA_INFO)
     node.get_logger().info("waiting until something listens to a camera's outputs")
     while not any(camera.get_subscription_count() for camera in cameras) and not stop.wait(0.1):

@@ -10,7 +10,7 @@ import numpy as np
 
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.perception.boxes import Boxes, ByClass, class_of
-from weather_i2i_ros.recordings.maps import match_names
+from weather_i2i_ros.recordings.sidecars import match_names
 from weather_i2i_ros.settings import require
 
 MAX_LABEL_BYTES = 2 << 30

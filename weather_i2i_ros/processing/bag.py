@@ -18,9 +18,9 @@ from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
 from weather_i2i_ros.recordings.bags.names import legal_name
 from weather_i2i_ros.recordings.bags.records import Record, Topic
-from weather_i2i_ros.recordings.bags.survey import CameraSurvey, Survey, survey
+from weather_i2i_ros.recordings.bags.summary import BagSummary, CameraSummary, summarise
 from weather_i2i_ros.recordings.bags.writer import write_bag
-from weather_i2i_ros.recordings.shots import Skipped, require_frames
+from weather_i2i_ros.recordings.recording import Skipped, require_frames
 from weather_i2i_ros.recordings.topics import CameraTopics
 from weather_i2i_ros.settings import require, suggestion
 
@@ -39,23 +39,23 @@ def rewrite_bag(
 ) -> tuple[int, Skipped]:
     """Every record of `source`, plus `outputs` for each camera. Returns the frames written and skipped."""
     bag = Bag(source)
-    found = survey(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None), bit_depth=bit_depth)
-    cameras, passed_over = require_cameras(bag, found, names)
+    summary = summarise(tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None), bit_depth=bit_depth)
+    cameras, passed_over = require_cameras(bag, summary, names)
     pipelines = {camera.topic.name: _pipeline(camera, setup, bit_depth) for camera in cameras}
     by_info = {pipeline.topics.info: pipeline for pipeline in pipelines.values()}
     for topic, pipeline in by_info.items():
-        pipeline.info = found.first_info.get(topic)  # It may have been recorded after the first frames.
+        pipeline.info = summary.first_info.get(topic)  # It may have been recorded after the first frames.
         added = [pipeline.topics.output(name) + ending for name in outputs for ending in ("", "/compressed")]
-        if taken := [name for name in added if name in found.counts]:
+        if taken := [name for name in added if name in summary.counts]:
             raise RecordingError(f"{source} already has {taken[0]}; start from the original recording")
     _require_space(
-        out, found, cameras, sum({"image": 1, "mask": 1 / 3}.get(name.rpartition("/")[2], 0) for name in outputs)
+        out, summary, cameras, sum({"image": 1, "mask": 1 / 3}.get(name.rpartition("/")[2], 0) for name in outputs)
     )
 
     depths = None
     if depth_topic:  # Read by a second pass that keeps just ahead, since depth may follow its frame.
         require(len(cameras) == 1, "--depth is for one camera; choose it with --camera")
-        raw = [name for name, camera in found.cameras.items() if camera.topic.msgtype == messages.IMAGE]
+        raw = [name for name, camera in summary.cameras.items() if camera.topic.msgtype == messages.IMAGE]
         require(depth_topic in raw, f"the bag has no Image topic {depth_topic!r}; {suggestion(depth_topic, raw)}")
         depths = (record for record in Bag(source).records() if record.topic[:2] == (depth_topic, messages.IMAGE))
 
@@ -87,7 +87,7 @@ def rewrite_bag(
     return count, skipped
 
 
-def _pipeline(camera: CameraSurvey, setup: Setup, bit_depth: int) -> Pipeline:
+def _pipeline(camera: CameraSummary, setup: Setup, bit_depth: int) -> Pipeline:
     """It is first shown a patch as deep as the camera, so that it starts from the whole recording's estimate."""
     pipeline = Pipeline(CameraTopics(camera.topic.name), bit_depth)
     if camera.bit_depth and (bits := camera.bit_depth.bits):
@@ -136,11 +136,11 @@ def _compressed(image: Any, original: Any, untouched: bool) -> Any:
     return messages.new(messages.COMPRESSED_IMAGE, header=image.header, format=form, data=np.frombuffer(data, np.uint8))
 
 
-def _require_space(out: Path, found: Survey, cameras: list[CameraSurvey], streams: float) -> None:
-    needed = found.size_bytes + _BYTES_PER_MESSAGE * found.counts.total()
+def _require_space(out: Path, summary: BagSummary, cameras: list[CameraSummary], streams: float) -> None:
+    needed = summary.size_bytes + _BYTES_PER_MESSAGE * summary.counts.total()
     for camera in cameras:
         packed = max(1.5 * camera.size_bytes, _JPEG_BYTES_PER_PIXEL * camera.pixels)
         needed += int(streams * (3 * camera.pixels if camera.topic.msgtype == messages.IMAGE else packed))
-    place = next(folder for folder in out.resolve().parents if folder.exists())
-    if (free := shutil.disk_usage(place).free) < 1.02 * needed:
-        raise RecordingError(f"{out} needs about {needed / 1e6:,.0f} MB and {place} has {free / 1e6:,.0f} MB free")
+    parent = next(folder for folder in out.resolve().parents if folder.exists())
+    if (free := shutil.disk_usage(parent).free) < 1.02 * needed:
+        raise RecordingError(f"{out} needs about {needed / 1e6:,.0f} MB and {parent} has {free / 1e6:,.0f} MB free")

@@ -8,39 +8,41 @@ from weather_i2i_ros.images.compressed import encode_grey
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.occlusions.occlusion import Occlusion
-from weather_i2i_ros.processing.pictures import rewrite
-from weather_i2i_ros.recordings.maps import MapFolder
-from weather_i2i_ros.recordings.shots import Shot
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.processing.media import rewrite
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.ownership import staged_folder
+from weather_i2i_ros.recordings.recording import StampedFrame
+from weather_i2i_ros.recordings.sidecars import SidecarFiles
 from weather_i2i_ros.recordings.video import Video
-from weather_i2i_ros.recordings.written import staged_folder
 
 
 def mask_name(name: str) -> str:
     return Path(name).with_suffix(".png").as_posix()
 
 
-def occlude_pictures(
-    recording: Stills | Video,
+def occlude_media(
+    recording: ImageFiles | Video,
     out: Path,
     occlusion: Occlusion,
     depth: Path | None,
     masks: Path | None,
     weather: Translator | None = None,
 ) -> int:
-    depths = MapFolder(depth, recording.listing()) if depth else None
+    depths = SidecarFiles(depth, recording.listing()) if depth else None
     with ExitStack() as stack:
         mask_folder = stack.enter_context(staged_folder(masks)) if masks else None
 
-        def occlude(shot: Shot) -> Frame:
-            if depths and shot.name not in depths:
+        def occlude(stamped: StampedFrame) -> Frame:
+            if depths and stamped.name not in depths:
                 raise FrameError(f"{depth} has no depth for it")
-            scene = weather.run(shot.frame).frame if weather else shot.frame
-            result = occlusion.process(scene, shot.stamp, shot.camera, depth=depths.read(shot.name) if depths else None)
+            scene = weather.run(stamped.frame).frame if weather else stamped.frame
+            result = occlusion.process(
+                scene, stamped.stamp, stamped.camera, depth=depths.read(stamped.name) if depths else None
+            )
             if mask_folder:
-                file = mask_folder / mask_name(shot.name)
+                file = mask_folder / mask_name(stamped.name)
                 if file.exists():
-                    raise RecordingError(f"two frames share the stem of {shot.name}, so their masks would too")
+                    raise RecordingError(f"two frames share the stem of {stamped.name}, so their masks would too")
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(encode_grey(result.mask))
             return result.frame

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.processing.bag import rewrite_bag
-from weather_i2i_ros.processing.pictures import rewrite
+from weather_i2i_ros.processing.media import rewrite
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings import paths
-from weather_i2i_ros.recordings.outputs import check_bag_output, check_pictures_output
-from weather_i2i_ros.recordings.shots import Recording, Skipped
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.outputs import check_bag_output, check_media_output
+from weather_i2i_ros.recordings.recording import Recording, Skipped
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class TranslateOptions:
 
     def translator(self, recording: Recording | None = None) -> Translator:
         # Stills come in many sizes, and an engine for each would take longer than it saves.
-        backend = "cpu" if self.backend == "auto" and isinstance(recording, Stills) else self.backend
+        backend = "cpu" if self.backend == "auto" and isinstance(recording, ImageFiles) else self.backend
         return Translator(self.model, strength=self.strength, backend=backend, style=self.style)
 
 
@@ -38,8 +38,8 @@ def translate_recording(source: Path, out: Path, options: TranslateOptions) -> t
         check_bag_output(source, out, options.overwrite)
         setup = Setup(options.translator())
         return rewrite_bag(source, out, options.cameras, setup, setup.outputs, bit_depth=options.bit_depth)
-    recording = paths.open_pictures(source, options.sequence, options.bit_depth)
-    check_pictures_output(recording, out, options.overwrite)
+    recording = paths.open_media(source, options.sequence, options.bit_depth)
+    check_media_output(recording, out, options.overwrite)
     stream = options.translator(recording).stream()
-    count = rewrite(recording, out, lambda shot: stream.process(shot.frame, shot.stamp).frame)
+    count = rewrite(recording, out, lambda stamped: stream.process(stamped.frame, stamped.stamp).frame)
     return count, recording.skipped

@@ -32,7 +32,7 @@ def list_files(folder: Path) -> tuple[list[str], list[str]]:
                 waiting.appendleft((f"{name}/", Path(entry)))
             elif not (entry.is_symlink() and os.path.isdir(entry)):
                 names.append(name)
-            elif any(place.is_relative_to(Path(entry).resolve()) for place in (real, folder.resolve())):
+            elif any(parent.is_relative_to(Path(entry).resolve()) for parent in (real, folder.resolve())):
                 passed_over.append(f"{name}/: it links to a folder above itself")
             else:
                 waiting.append((f"{name}/", Path(entry).resolve()))

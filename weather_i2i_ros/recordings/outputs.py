@@ -5,11 +5,24 @@ from pathlib import Path
 
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.recordings.bags.writer import is_our_bag
-from weather_i2i_ros.recordings.paths import METADATA, bag_files, check_output
-from weather_i2i_ros.recordings.stills import Stills, list_images
-from weather_i2i_ros.recordings.suffixes import sort_of
+from weather_i2i_ros.recordings.image_files import ImageFiles, list_images
+from weather_i2i_ros.recordings.ownership import is_our_image, not_ours, our_files, require_replaceable
+from weather_i2i_ros.recordings.paths import METADATA, bag_files
+from weather_i2i_ros.recordings.suffixes import file_type
 from weather_i2i_ros.recordings.video import Video, is_our_video
-from weather_i2i_ros.recordings.written import is_our_image, not_ours, our_files, require_replaceable
+
+
+def check_output(source: Path, out: Path, overwrite: bool, folder: bool) -> None:
+    """Refuse an output that would touch the source, or replace something unasked."""
+    inside, outside = (source.parent if source.name == METADATA else source).resolve(), out.resolve()
+    if outside.is_relative_to(inside) or inside.is_relative_to(outside):
+        raise RecordingError(f"the output {out} overlaps the input {source}; choose another path")
+    if not out.exists():
+        return
+    if out.is_dir() != folder:
+        raise RecordingError(f"{out} is a {'file' if folder else 'folder'}, and the output is not")
+    if not overwrite and (not folder or any(out.iterdir())):
+        raise RecordingError(f"{out} exists; pass --overwrite to replace it")
 
 
 def check_bag_output(source: Path, out: Path, overwrite: bool) -> None:
@@ -19,30 +32,30 @@ def check_bag_output(source: Path, out: Path, overwrite: bool) -> None:
     if not out.exists() or not any(out.iterdir()):
         return
     if others := set(out.iterdir()) - {*bag_files(out), out / METADATA}:
-        raise RecordingError(f"{out} holds {min(others).name}, which is no part of a bag; choose another place")
+        raise RecordingError(f"{out} holds {min(others).name}, which is no part of a bag; choose another path")
     if not is_our_bag(out):
         raise not_ours(out)
 
 
-def check_pictures_output(recording: Stills | Video, out: Path, overwrite: bool) -> None:
-    if isinstance(recording, Stills) and recording.path.is_dir():
+def check_media_output(recording: ImageFiles | Video, out: Path, overwrite: bool) -> None:
+    if isinstance(recording, ImageFiles) and recording.path.is_dir():
         check_folder_output(recording, out, recording.names, overwrite)
         return
     check_output(recording.path, out, overwrite, folder=False)
-    is_ours = is_our_video if sort_of(out) == "video" else is_our_image
+    is_ours = is_our_video if file_type(out) == "video" else is_our_image
     if out.exists() and not (out.is_file() and (not out.stat().st_size or is_ours(out))):
         raise not_ours(out)
 
 
-def check_folder_output(recording: Stills | Video, out: Path, names: Iterable[str], overwrite: bool) -> None:
+def check_folder_output(recording: ImageFiles | Video, out: Path, names: Iterable[str], overwrite: bool) -> None:
     """For a folder that gets these files."""
     _check_folder_name(recording.path, out, "a folder of images")
     check_output(recording.path, out, overwrite, folder=True)
     if not out.exists():
         return
     if bag_files(out):
-        raise RecordingError(f"{out} is a bag, and the output is a folder of images; choose another place")
-    if isinstance(recording, Stills):
+        raise RecordingError(f"{out} is a bag, and the output is a folder of images; choose another path")
+    if isinstance(recording, ImageFiles):
         for name in recording.names:
             if (link := recording.folder / name).exists() and link.resolve().is_relative_to(out.resolve()):
                 raise RecordingError(f"the output {out} overlaps the input, since {link} leads into it")
@@ -57,5 +70,5 @@ def check_folder_output(recording: Stills | Video, out: Path, names: Iterable[st
 def _check_folder_name(source: Path, out: Path, what: str) -> None:
     """A folder may keep a name such as `drive.bag` that its source has too."""
     folder = source.parent if source.name == METADATA else source
-    if (sort_of(out) or out.name == METADATA) and not (folder.is_dir() and out.name.endswith(folder.name or "/")):
+    if (file_type(out) or out.name == METADATA) and not (folder.is_dir() and out.name.endswith(folder.name or "/")):
         raise RecordingError(f"{out} is named as a file, but the output is {what}; leave out the suffix")

@@ -1,10 +1,10 @@
-"""Which sort of recording a path is, and whether an output may go at another."""
+"""Which sort of recording a path is, and opening it."""
 
 from pathlib import Path
 
 from weather_i2i_ros.errors import RecordingError
-from weather_i2i_ros.recordings.shots import Recording, natural_order
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.recording import Recording, natural_order
 from weather_i2i_ros.recordings.suffixes import BAG_STORAGE, IMAGE_SUFFIXES, READABLE_VIDEOS
 from weather_i2i_ros.recordings.suffixes import bag_storage as bag_storage
 from weather_i2i_ros.recordings.video import Video
@@ -32,26 +32,14 @@ def open_recording(
         from weather_i2i_ros.recordings.bags.camera import BagCamera  # Which imports this module.
 
         return BagCamera(path, camera, any_camera, bit_depth)
-    return open_pictures(path, sequence, bit_depth)
+    return open_media(path, sequence, bit_depth)
 
 
-def open_pictures(path: Path, sequence: bool, bit_depth: int = 0) -> Stills | Video:
+def open_media(path: Path, sequence: bool, bit_depth: int = 0) -> ImageFiles | Video:
+    """Media is any recording but a bag: an image, a folder of them, or a video."""
     if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
-        return Stills(path, sequence, bit_depth=bit_depth)
+        return ImageFiles(path, sequence, bit_depth=bit_depth)
     if path.suffix.lower() in READABLE_VIDEOS:
         return Video(path)
     known = ", ".join((*BAG_STORAGE, *IMAGE_SUFFIXES, *READABLE_VIDEOS))
     raise RecordingError(f"{path} is not a folder and does not end in {known}")
-
-
-def check_output(source: Path, out: Path, overwrite: bool, folder: bool) -> None:
-    """Refuse an output that would touch the source, or replace something unasked."""
-    inside, outside = (source.parent if source.name == METADATA else source).resolve(), out.resolve()
-    if outside.is_relative_to(inside) or inside.is_relative_to(outside):
-        raise RecordingError(f"the output {out} overlaps the input {source}; choose another place")
-    if not out.exists():
-        return
-    if out.is_dir() != folder:
-        raise RecordingError(f"{out} is a {'file' if folder else 'folder'}, and the output is not")
-    if not overwrite and (not folder or any(out.iterdir())):
-        raise RecordingError(f"{out} exists; pass --overwrite to replace it")

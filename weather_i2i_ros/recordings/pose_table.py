@@ -7,7 +7,7 @@ import numpy as np
 
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.maps import match_names
+from weather_i2i_ros.recordings.sidecars import match_names
 from weather_i2i_ros.recordings.track import MAX_GAP_S, Places, earth_centred, make_track
 from weather_i2i_ros.settings import require
 from weather_i2i_ros.tables import Table, headings, read_table

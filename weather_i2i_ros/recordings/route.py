@@ -8,9 +8,9 @@ from scipy.spatial import KDTree
 
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.maps import match_names
-from weather_i2i_ros.recordings.shots import Recording
-from weather_i2i_ros.recordings.stills import Stills
+from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.recording import Recording
+from weather_i2i_ros.recordings.sidecars import match_names
 from weather_i2i_ros.recordings.track import Places
 
 MAX_DISTANCE_M = 3.0
@@ -41,7 +41,7 @@ def find_twins(ours: Route, theirs: Route, max_distance_m: float = MAX_DISTANCE_
             raise RecordingError("one drive has latitude and longitude and the other x and y; they cannot be compared")
         return _by_position(ours.places, theirs.places, max_distance_m)
     # Frames of a bag or a video are named by number, which says nothing unless there are as many of each.
-    stills = isinstance(ours.recording, Stills) and isinstance(theirs.recording, Stills)
+    stills = isinstance(ours.recording, ImageFiles) and isinstance(theirs.recording, ImageFiles)
     if stills and (named := match_names(ours.names, theirs.names)):
         numbers = np.array([theirs.number.get(named.get(name, ""), -1) for name in ours.names])
         return Twins(numbers, "name", +Counter({"no file of that name": int((numbers < 0).sum())}))

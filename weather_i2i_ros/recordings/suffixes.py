@@ -29,7 +29,7 @@ def bag_storage(file: Path) -> str | None:
     return next((storage for ending, storage in BAG_STORAGE.items() if file.name.endswith(ending)), None)
 
 
-def sort_of(file: Path) -> str | None:
+def file_type(file: Path) -> str | None:
     """image, video or bag."""
     suffix = file.suffix.lower()
     if suffix in IMAGE_SUFFIXES or suffix in OTHER_PICTURES:

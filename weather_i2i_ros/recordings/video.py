@@ -16,11 +16,11 @@ from weather_i2i_ros import __version__
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Frame, check_size
-from weather_i2i_ros.recordings.cut_video import is_cut_short
 from weather_i2i_ros.recordings.hdr import TRANSFERS, tone_map
-from weather_i2i_ros.recordings.shots import Shot, Skipped
+from weather_i2i_ros.recordings.ownership import MARK
+from weather_i2i_ros.recordings.recording import Skipped, StampedFrame
 from weather_i2i_ros.recordings.suffixes import WRITABLE_VIDEOS
-from weather_i2i_ros.recordings.written import MARK
+from weather_i2i_ros.recordings.truncation import is_cut_short
 
 _TICK = Fraction(1, 90_000)
 _BT601 = 6  # FFmpeg converts RGB with this matrix; untagged, players would assume BT.709 for HD.
@@ -80,7 +80,7 @@ class Video:
     def places(self) -> None:
         return None
 
-    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
+    def frames(self, wanted: Container[str] | None = None) -> Iterator[StampedFrame]:
         interval, offset, last = float(1 / self.rate), 0.0, None
         for number, (picture, time) in enumerate(self._pictures()):
             stamp = float(number / self.rate) if time is None else time + offset
@@ -96,7 +96,7 @@ class Video:
             if picture.is_corrupt:  # The decoder has painted over what it lacked.
                 self.skipped.add(f"frame {number}", "it is damaged")
             else:
-                yield Shot(name, stamp, self._frame(picture))
+                yield StampedFrame(name, stamp, self._frame(picture))
 
     def _pictures(self) -> Iterator[tuple[Any, float | None]]:
         """Each in the order it is shown, with its time by the file's clock."""
@@ -130,13 +130,13 @@ class Video:
         upright = np.rot90(tone_map(rgb, self._hdr) if self._hdr else rgb, self._turns)
         return Frame(np.ascontiguousarray(upright), bgr=False)
 
-    def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
+    def write(self, out: Path, results: Iterable[tuple[StampedFrame, Frame]]) -> None:
         def frames() -> Iterator[tuple[float, Frame]]:
-            for shot, frame in chain(first, rest):
+            for stamped, frame in chain(first, rest):
                 if frame.shape != first[0][1].shape:
                     height, width = frame.shape
                     self.skipped.note(f"{self.path.name}: its {width}×{height} frames are resized to the first's size")
-                yield shot.stamp or 0.0, frame
+                yield stamped.stamp or 0.0, frame
 
         first = list(islice(rest := iter(results), 1))  # Only a decoded frame tells how the video is turned.
         write_video(out, self.rate, frames(), 1 / self._pixel_aspect if self._turns % 2 else self._pixel_aspect)

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from offline_training.methods.cut import CACHE_BYTES, augmented, planar, read_rgb
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.stills import list_images
+from weather_i2i_ros.recordings.image_files import list_images
 
 MIN_FRAMES = 20
 

@@ -21,7 +21,7 @@ from offline_training.networks.losses import FAKE, REAL, PatchNce, gate_loss, ls
 from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.perception.pretrained import unit_batch
-from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.recordings.recording import evenly
 
 
 class Adaptation(TranslationMethod[AdaptConfig, Generator]):

@@ -16,7 +16,7 @@ from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.engine_cache import cache_folder
 from weather_i2i_ros.perception.boxes import MOVER_SCORE, MOVERS, class_of, mover_mask
 from weather_i2i_ros.perception.load import load_detector
-from weather_i2i_ros.recordings.maps import MapFolder
+from weather_i2i_ros.recordings.sidecars import SidecarFiles
 
 MASK_RCNN = "mask-rcnn"
 
@@ -29,7 +29,7 @@ class Masks:
         folders = [
             path for path in (data / source, Path(source)) if path.is_dir() and not (path / "config.json").exists()
         ]
-        self._files = MapFolder(folders[0], names) if folders else None
+        self._files = SidecarFiles(folders[0], names) if folders else None
         if self._files and (missing := [name for name in names if name not in self._files]):
             raise TrainingError(f"{folders[0]} has no mask for {missing[0]}, and {len(missing) - 1} more")
 

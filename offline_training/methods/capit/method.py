@@ -20,7 +20,7 @@ from offline_training.networks.generator import Generator
 from offline_training.networks.losses import FAKE, REAL, PatchNce, gate_loss, lsgan_loss
 from offline_training.pairing.table import read_pairs
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.recordings.recording import evenly
 
 
 class CapitMethod(TranslationMethod[CapitConfig, Generator]):

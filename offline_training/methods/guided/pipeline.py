@@ -30,7 +30,7 @@ from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 from weather_i2i_ros.occlusions.parameters import read_values
-from weather_i2i_ros.recordings.shots import evenly
+from weather_i2i_ros.recordings.recording import evenly
 from weather_i2i_ros.settings import require
 
 logger = logging.getLogger(__name__)

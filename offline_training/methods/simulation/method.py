@@ -20,7 +20,7 @@ from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.generator import Generator
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.recordings.stills import IMAGE_SUFFIXES
+from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from weather_i2i_ros.images.depth import depth_in_metres
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.perception.boxes import mover_mask
 from weather_i2i_ros.perception.load import Detector, Mapper
-from weather_i2i_ros.recordings.maps import MapFolder
+from weather_i2i_ros.recordings.sidecars import SidecarFiles
 
 DEPTH_RATIO = 1.25
 
@@ -20,7 +20,13 @@ Compare = Callable[[Array, Array], tuple[Array, Array]]
 
 class Dense:
     def __init__(
-        self, key: str, title: str, model: Mapper, compare: Compare, labels: MapFolder | None, detector: Detector | None
+        self,
+        key: str,
+        title: str,
+        model: Mapper,
+        compare: Compare,
+        labels: SidecarFiles | None,
+        detector: Detector | None,
     ) -> None:
         self._key, self._title, self._model, self._compare = key, title, model, compare
         self._labels, self._detector, self._ratio = labels, detector, Ratio(100)
@@ -55,7 +61,7 @@ class Dense:
             yield self._ratio.task(self._key, self._title, "%", note)
 
 
-def segmentation(model: Mapper, labels: MapFolder | None, void: int, detector: Detector | None) -> Dense:
+def segmentation(model: Mapper, labels: SidecarFiles | None, void: int, detector: Detector | None) -> Dense:
     return Dense(
         "segmentation",
         "Segmentation: pixel accuracy",
@@ -66,7 +72,7 @@ def segmentation(model: Mapper, labels: MapFolder | None, void: int, detector: D
     )
 
 
-def depth(model: Mapper, labels: MapFolder | None, detector: Detector | None) -> Dense:
+def depth(model: Mapper, labels: SidecarFiles | None, detector: Detector | None) -> Dense:
     def compare(got: Array, truth: Array) -> tuple[Array, Array]:
         metres = depth_in_metres(truth)
         return (got < DEPTH_RATIO * metres) & (metres < DEPTH_RATIO * got), np.isfinite(metres)

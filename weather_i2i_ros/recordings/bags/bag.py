@@ -12,7 +12,7 @@ from weather_i2i_ros.recordings.bags.ros1_file import read_ros1
 from weather_i2i_ros.recordings.bags.sqlite_file import read_sqlite
 from weather_i2i_ros.recordings.bags.unpack import DAMAGE, ZSTD_MAGIC, decompress
 from weather_i2i_ros.recordings.paths import METADATA, bag_files, bag_storage
-from weather_i2i_ros.recordings.shots import MAX_LISTED
+from weather_i2i_ros.recordings.recording import MAX_LISTED
 
 _READERS: dict[str, Callable[[Path, Report], Iterator[Topic | Record]]] = {
     "mcap": read_mcap,

@@ -9,7 +9,7 @@ import numpy as np
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.recordings.bags.records import Record
-from weather_i2i_ros.recordings.bags.survey import moment
+from weather_i2i_ros.recordings.bags.summary import measurement_time
 from weather_i2i_ros.recordings.track import Track, make_track
 
 FIX = "sensor_msgs/msg/NavSatFix"
@@ -43,7 +43,7 @@ def _add(table: "array[float]", record: Record) -> None:
     except FrameError:
         table.extend([record.time_ns / 1e9, math.nan, math.nan, 0, 0])
         return
-    seconds = moment(message, record)
+    seconds = measurement_time(message, record)
     if table and 0 <= seconds - table[-5] < MIN_INTERVAL_S:
         return
     if record.topic.msgtype == FIX:

@@ -19,9 +19,9 @@ from weather_i2i_ros.images.messages import TYPES
 from weather_i2i_ros.recordings.bags import qos
 from weather_i2i_ros.recordings.bags.names import LegalNames
 from weather_i2i_ros.recordings.bags.records import Record, Topic
+from weather_i2i_ros.recordings.ownership import MARK
 from weather_i2i_ros.recordings.paths import METADATA, bag_files
 from weather_i2i_ros.recordings.topics import is_output
-from weather_i2i_ros.recordings.written import MARK
 from weather_i2i_ros.settings import read_yaml
 
 _VERSION = 8

@@ -27,9 +27,9 @@ def test_links_are_followed_once_and_never_round(tmp_path, fog):
     for name, target in links.items():
         (source / name).symlink_to(tmp_path / target)
     (tmp_path / "elsewhere/back").symlink_to(source)
-    stills = open_recording(source)
-    assert list(stills.listing()) == ["linked/b.png", "real/a.png"]
-    named = {loss.split()[2].rstrip("/:") for loss in stills.skipped.losses}
+    images = open_recording(source)
+    assert list(images.listing()) == ["linked/b.png", "real/a.png"]
+    named = {loss.split()[2].rstrip("/:") for loss in images.skipped.losses}
     assert named == {"again", "real/up", "top", "lost", "self", "linked/back"}
 
 
@@ -64,9 +64,9 @@ def deep(request, tmp_path):
 
 def test_a_sequence_has_one_bit_depth_whichever_frames_are_read(deep):
     recording = open_recording(deep, sequence=True)
-    assert [shot.frame.pixels.max() for shot in recording.shots()] == EXPECTED
+    assert [stamped.frame.pixels.max() for stamped in recording.frames()] == EXPECTED
     for name, level in zip(recording.listing(), EXPECTED, strict=True):
-        assert [shot.frame.pixels.max() for shot in recording.shots({name})] == [level]
+        assert [stamped.frame.pixels.max() for stamped in recording.frames({name})] == [level]
 
 
 @pytest.mark.parametrize(("bits", "expected"), [(0, EXPECTED), (14, [round(level / 64.25) for level in LEVELS])])
@@ -85,4 +85,4 @@ def test_a_broken_start_does_not_end_the_search_for_a_bit_depth(tmp_path):
     for number, level in enumerate(LEVELS):
         cv2.imwrite(str(tmp_path / f"b{number}.png"), np.full((32, 32), level, "<u2"))
         (tmp_path / f"a{number}.png").touch()
-    assert [shot.frame.pixels.max() for shot in open_recording(tmp_path, sequence=True).shots()] == EXPECTED
+    assert [stamped.frame.pixels.max() for stamped in open_recording(tmp_path, sequence=True).frames()] == EXPECTED

@@ -9,27 +9,27 @@ import numpy as np
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.poses import Poses
-from weather_i2i_ros.recordings.bags.survey import GAP, CameraSurvey, Survey, survey
+from weather_i2i_ros.recordings.bags.summary import GAP_INTERVALS, BagSummary, CameraSummary, summarise
 from weather_i2i_ros.recordings.paths import bag_storage
-from weather_i2i_ros.recordings.shots import Recording, require_frames
+from weather_i2i_ros.recordings.recording import Recording, require_frames
 from weather_i2i_ros.recordings.topics import CameraTopics
 from weather_i2i_ros.recordings.track import Track
 
 
 def describe_bag(path: Path) -> Iterator[str]:
     bag, poses = Bag(path), Poses()
-    found = survey(poses.noting(bag.records()))
-    if not found.counts and bag.losses:
+    summary = summarise(poses.noting(bag.records()))
+    if not summary.counts and bag.losses:
         raise RecordingError("\n  ".join([f"nothing in {path} can be read", *bag.losses]))
     storage = ", ".join(sorted({str(bag_storage(file)) for file in bag.files}))
     yield (
-        f"{path}: {storage}, {len(bag.files)} file(s), {max(0, found.end - found.start):.1f} s, "
-        f"{found.counts.total():,} messages on {len(bag.topics)} topics"
+        f"{path}: {storage}, {len(bag.files)} file(s), {max(0, summary.end - summary.start):.1f} s, "
+        f"{summary.counts.total():,} messages on {len(bag.topics)} topics"
     )
     yield from (f"lost    {loss}" for loss in bag.losses)
-    chosen, passed_over = found.choose()
+    chosen, passed_over = summary.choose()
     for camera in chosen:
-        yield from _camera(camera, found)
+        yield from _camera(camera, summary)
     yield from (f"unused  {text}" for text in passed_over)
     if not chosen:
         yield "camera  none"
@@ -40,23 +40,23 @@ def describe_bag(path: Path) -> Iterator[str]:
         yield "GPS     none: no NavSatFix or Odometry topic"
 
 
-def _camera(camera: CameraSurvey, found: Survey) -> Iterator[str]:
+def _camera(camera: CameraSummary, summary: BagSummary) -> Iterator[str]:
     rate = f" at {1 / camera.interval:.3g} Hz" if camera.interval else ""
     yield f"camera  {camera.topic.name}: {camera.frames:,} frame(s){rate}"
-    for form, (height, width) in camera.forms.items():
-        yield f"          {form}" + ("" if "×" in form else f", {width}×{height}")
-    if camera.refusal != CameraSurvey.refusal:
-        yield f"          some frames cannot be read: {camera.refusal}"
+    for image_format, (height, width) in camera.formats.items():
+        yield f"          {image_format}" + ("" if "×" in image_format else f", {width}×{height}")
+    if camera.decode_error != CameraSummary.decode_error:
+        yield f"          some frames cannot be read: {camera.decode_error}"
     longest = [
-        f"{length:.2f} s at {start - found.start:.1f} s"
+        f"{length:.2f} s at {start - summary.start:.1f} s"
         for length, start in sorted(camera.longest, reverse=True)
-        if length > GAP * (camera.interval or 0)
+        if length > GAP_INTERVALS * (camera.interval or 0)
     ]
     yield f"          {camera.gaps} gap(s)" + (f", the longest {', '.join(longest)}" if longest else "")
-    if camera.backwards:
-        yield f"          {camera.backwards} stamp(s) repeat or go back"
+    if camera.backward_stamps:
+        yield f"          {camera.backward_stamps} stamp(s) repeat or go back"
     info = CameraTopics(camera.topic.name).info
-    yield f"          {found.counts[info]:,} message(s) on {info}"
+    yield f"          {summary.counts[info]:,} message(s) on {info}"
 
 
 def _track(track: Track) -> Iterator[str]:
@@ -72,14 +72,14 @@ def _track(track: Track) -> Iterator[str]:
     yield from (f"          {count:,} rejected: {reason}" for reason, count in track.rejected.most_common())
 
 
-def describe_pictures(recording: Recording) -> Iterator[str]:
+def describe_media(recording: Recording) -> Iterator[str]:
     sizes: Counter[tuple[int, int]] = Counter()
     stamps = []
-    for shot in recording.shots():
-        sizes[shot.frame.shape] += 1
-        stamps += [] if shot.stamp is None else [shot.stamp]
+    for stamped in recording.frames():
+        sizes[stamped.frame.shape] += 1
+        stamps += [] if stamped.stamp is None else [stamped.stamp]
     require_frames(sizes.total(), recording.path, recording.skipped)
     yield f"{recording.path}: {sizes.total():,} frame(s) in {len(sizes)} size(s)"
     yield from (f"  {count:,} of {width}×{height}" for (height, width), count in sizes.most_common(5))
     if len(stamps) > 1 and (usual := np.median(gaps := np.diff(stamps))) > 0:
-        yield f"  {1 / usual:.3g} Hz, {stamps[-1] - stamps[0]:.1f} s, {(gaps > GAP * usual).sum()} gap(s)"
+        yield f"  {1 / usual:.3g} Hz, {stamps[-1] - stamps[0]:.1f} s, {(gaps > GAP_INTERVALS * usual).sum()} gap(s)"

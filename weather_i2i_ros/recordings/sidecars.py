@@ -1,4 +1,4 @@
-"""Files that go with a recording's frames, found by name: class images and depth."""
+"""Files that go with a recording's frames, found by name: class masks and depth maps."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ def match_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
-class MapFolder:
+class SidecarFiles:
     """One single-channel image or .npy file for each frame, under the frame's name; or one file for all."""
 
     def __init__(self, path: Path, names: Iterable[str]) -> None:

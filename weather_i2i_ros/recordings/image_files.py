@@ -15,13 +15,12 @@ from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.recordings.folders import list_files
+from weather_i2i_ros.recordings.ownership import mark_image, staged_folder
 from weather_i2i_ros.recordings.pose_table import find_table, read_places
+from weather_i2i_ros.recordings.recording import Skipped, StampedFrame, natural_order
 from weather_i2i_ros.recordings.sequence_bit_depth import SequenceBitDepth
-from weather_i2i_ros.recordings.shots import Shot, Skipped, natural_order
-from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
-from weather_i2i_ros.recordings.suffixes import JPEG_SUFFIXES, OTHER_PICTURES, sort_of
+from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES, JPEG_SUFFIXES, OTHER_PICTURES, file_type
 from weather_i2i_ros.recordings.track import Places
-from weather_i2i_ros.recordings.written import mark_image, staged_folder
 from weather_i2i_ros.threads import ordered_map
 
 SEQUENCE_HZ = 10.0
@@ -32,10 +31,10 @@ def list_images(folder: Path, skipped: Skipped | None = None) -> list[str]:
     names, passed_over = list_files(folder)
     images = []
     for name in names:
-        if (sort := sort_of(Path(name))) == "image":
+        if (suffix_type := file_type(Path(name))) == "image":
             images.append(name)
-        elif sort:
-            passed_over.append(f"{name}: a {sort} is a recording of its own")
+        elif suffix_type:
+            passed_over.append(f"{name}: a {suffix_type} is a recording of its own")
         elif not (folder / name).exists():
             passed_over.append(f"{name}: its link leads nowhere")
     if skipped:
@@ -44,7 +43,7 @@ def list_images(folder: Path, skipped: Skipped | None = None) -> list[str]:
     return sorted(images, key=natural_order)
 
 
-class Stills:
+class ImageFiles:
     topic: str | None = None
 
     def __init__(self, path: Path, sequence: bool = False, names: list[str] | None = None, bit_depth: int = 0) -> None:
@@ -75,7 +74,7 @@ class Stills:
         table = find_table(self.path) if self.path.is_dir() else None
         return read_places(table, self.names) if table else None
 
-    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
+    def frames(self, wanted: Container[str] | None = None) -> Iterator[StampedFrame]:
         def attempt(name: str) -> Frame | FrameError:
             try:
                 return self.read(name)
@@ -89,19 +88,19 @@ class Stills:
                 continue
             if _has_pages(self.folder / name):
                 self.skipped.note(f"passed over all but the first page of {name}; save each page as a file")
-            yield Shot(name, stamp, frame)
+            yield StampedFrame(name, stamp, frame)
 
-    def write(self, out: Path, results: Iterable[tuple[Shot, Frame]]) -> None:
+    def write(self, out: Path, results: Iterable[tuple[StampedFrame, Frame]]) -> None:
         single = not self.path.is_dir()
         if single and out.suffix.lower() not in IMAGE_SUFFIXES:
             raise RecordingError(f"{out} must end in one of {', '.join(IMAGE_SUFFIXES)}")
         with staged(out) if single else staged_folder(out) as draft:
 
-            def save(result: tuple[Shot, Frame]) -> None:
-                shot, frame = result
-                source, target = self.folder / shot.name, draft if single else draft / shot.name
+            def save(result: tuple[StampedFrame, Frame]) -> None:
+                stamped, frame = result
+                source, target = self.folder / stamped.name, draft if single else draft / stamped.name
                 target.parent.mkdir(parents=True, exist_ok=True)
-                if frame is shot.frame and _is_jpeg(source) and _is_jpeg(target):
+                if frame is stamped.frame and _is_jpeg(source) and _is_jpeg(target):
                     shutil.copyfile(source, target)  # Encoding it again would change it.
                 else:
                     target.write_bytes(encode_image(frame, ".jpg" if _is_jpeg(target) else target.suffix))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from weather_i2i_ros.atomic import commit, draft_of, staged
 from weather_i2i_ros.errors import RecordingError
-from weather_i2i_ros.recordings.suffixes import sort_of
+from weather_i2i_ros.recordings.suffixes import file_type
 
 MARK = "weather_i2i_ros"
 MANIFEST = ".weather-i2i"
@@ -22,7 +22,7 @@ _ATTRIBUTE = f"user.{MARK}"
 def not_ours(path: Path) -> RecordingError:
     return RecordingError(
         f"{path} is not marked as this program's output, so --overwrite does not replace it. "
-        "Was OUT left out? Otherwise choose another place, or delete it yourself"
+        "Was OUT left out? Otherwise choose another path, or delete it yourself"
     )
 
 
@@ -60,7 +60,7 @@ def our_files(folder: Path) -> dict[str, str]:
     found = {}
     for name in _entries(folder):
         file = folder / name
-        if file.is_symlink() or not (sort_of(file) == "image" and file.is_file()):
+        if file.is_symlink() or not (file_type(file) == "image" and file.is_file()):
             continue
         if ((attached := _attached(file)) or listed) and (
             (mark := _mark_for(file, name)) == attached or mark in listed
@@ -118,9 +118,9 @@ def _write_manifest(folder: Path, marks: list[str]) -> None:
 def _entries(folder: Path) -> set[str]:
     """Every file and link below a folder, but its manifest. No link is followed."""
     found = set()
-    for place, folders, files in os.walk(folder):
-        links = [name for name in folders if Path(place, name).is_symlink()]
-        found |= {Path(place, name).relative_to(folder).as_posix() for name in (*files, *links)}
+    for parent, folders, files in os.walk(folder):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        found |= {Path(parent, name).relative_to(folder).as_posix() for name in (*files, *links)}
     return found - {MANIFEST}
 
 

@@ -16,21 +16,23 @@ T = TypeVar("T")
 MAX_LISTED = 20
 
 
-class Shot(NamedTuple):
+class StampedFrame(NamedTuple):
+    """A frame, with what its recording knows about it."""
+
     name: str
     """A file's path inside its folder, or a frame's number."""
     stamp: float | None
     """Seconds, as the node would see them, or None for a still that has nothing to do with its neighbours."""
     frame: Frame
-    source: str = ""
-    """A bag camera's namespace."""
+    namespace: str = ""
+    """The camera's, in a bag."""
     lens: tuple[float, float] | None = None
     """The horizon and focal length in frame heights, where there is a calibration."""
 
     @property
     def camera(self) -> str:
         """What an occlusion is tied to. An unrelated still is a camera of its own."""
-        return self.name if self.stamp is None else self.source
+        return self.name if self.stamp is None else self.namespace
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Recording(Protocol):
     topic: str | None
     """The camera's, in a bag."""
 
-    def shots(self, wanted: Container[str] | None = None) -> Iterator[Shot]:
+    def frames(self, wanted: Container[str] | None = None) -> Iterator[StampedFrame]:
         """Its frames in order: all, or those named."""
 
     def listing(self) -> dict[str, float | None]:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from weather_i2i_ros.recordings.shots import Skipped
+from weather_i2i_ros.recordings.recording import Skipped
 
 
 def plain(text: str) -> str:
