@@ -12,7 +12,6 @@ import av
 import cv2
 import numpy as np
 
-from weather_i2i_ros import __version__
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Frame, check_size
@@ -154,7 +153,7 @@ def write_video(
             stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "superfast"})
             stream.codec_context.time_base, stream.codec_context.colorspace = tick, _BT601
             stream.codec_context.sample_aspect_ratio = pixel_aspect
-            container.metadata["comment"] = f"{MARK} {__version__}"
+            container.metadata["comment"] = MARK
             start, last = None, -1
             for stamp, frame in frames:
                 if start is None:

@@ -12,7 +12,6 @@ from typing import Any
 
 import yaml
 
-from weather_i2i_ros import __version__
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError, WeatherError
 from weather_i2i_ros.images.messages import TYPES
@@ -106,7 +105,7 @@ class BagWriter:
             "compression_mode": "",
             "relative_file_paths": [file_name],
             "files": [{"path": file_name, **span()}],
-            "custom_data": {MARK: __version__},
+            "custom_data": {MARK: "output"},
             "ros_distro": "",
         }
         self._database.execute("INSERT INTO metadata VALUES (1, ?, ?)", (_VERSION, yaml.safe_dump(information)))
