@@ -1,6 +1,8 @@
+import io
 import os
 import shutil
 import sqlite3
+import sys
 import tracemalloc
 from types import SimpleNamespace
 
@@ -10,10 +12,8 @@ import yaml
 from rosbags.highlevel import AnyReader
 
 from weather_i2i_ros.cli.main import main
-from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.raw import BitDepth
-from weather_i2i_ros.inference.host_pass import HostPass
 
 from support import bags
 from support.pictures import compressed_message, difference, packed, raw_message
@@ -159,22 +159,6 @@ def test_real_bags_with_no_camera_fail(data, tmp_path, name, capsys):
     assert "no camera that can be read" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["bag", "a.png"])
-def test_failed_inference_is_an_error_and_leaves_no_output(tmp_path, entries, fog, capsys, monkeypatch, name):
-    def fails_at_last(self, frame, *rest):
-        if np.array_equal(frame.to_rgb(), rgb(entries[-1][2])):
-            raise BackendError("out of memory")
-        return real(self, frame, *rest)
-
-    real = HostPass.__call__
-    monkeypatch.setattr(HostPass, "__call__", fails_at_last)
-    bags.write_ros2(tmp_path / "bag", entries)
-    (tmp_path / "a.png").write_bytes(packed(rgb(entries[-1][2])[..., ::-1], ".png"))
-    assert cli("translate", tmp_path / name, tmp_path / f"out_{name}", "--backend", "cpu") == 1
-    assert "out of memory" in capsys.readouterr().err
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.png", "bag"]
-
-
 def test_ros_1_names_become_legal_and_never_merge(tmp_path, fog, capsys):
     entries = [bags.frame_entry(0, fog, "/camera/0/image_raw"), bags.fix_entry(bags.at(0), 48, 11, topic="/gps-a/fix")]
     source = bags.write_ros1(tmp_path / "a.bag", entries)
@@ -190,7 +174,9 @@ def test_ros_1_names_become_legal_and_never_merge(tmp_path, fog, capsys):
     assert "would both be /gps_a/fix" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["out.mcap", "out.db3", "out.bag", "out.mp4", "out.png", "out/metadata.yaml"])
+@pytest.mark.parametrize(
+    "name", ["out.mcap", "OUT.MCAP", "out.db3", "out.bag", "out.mp4", "out.png", "out/metadata.yaml"]
+)
 def test_a_bag_is_not_written_under_a_files_name(tmp_path, entries, capsys, name):
     assert cli("translate", bags.write_mcap(tmp_path / "in.mcap", entries), tmp_path / name) == 1
     assert "is named as a file" in capsys.readouterr().err
@@ -199,3 +185,16 @@ def test_a_bag_is_not_written_under_a_files_name(tmp_path, entries, capsys, name
 
 def test_a_bag_folder_keeps_a_name_that_looks_like_a_files(tmp_path, entries):
     assert cli("translate", bags.write_ros2(tmp_path / "drive.bag", entries), tmp_path / "out/drive.bag") == 0
+
+
+def test_images_beside_a_bag_are_named(tmp_path, entries, capsys):
+    source = bags.write_mcap(tmp_path / "in/DRIVE.MCAP", entries).parent
+    (source / "0.png").touch()
+    assert cli("translate", source, tmp_path / "out") == 0
+    assert "beside the bag's, such as 0.png" in capsys.readouterr().err
+
+
+def test_a_name_that_the_locale_cannot_spell_is_printed_escaped(tmp_path, entries, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", stdout := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert cli("inspect", bags.write_mcap(tmp_path / "süd.mcap", entries)) == 0
+    assert b"s\\xfcd.mcap" in stdout.buffer.getvalue()

@@ -88,11 +88,22 @@ def test_splits_are_read_by_number_without_metadata(tmp_path, pattern):
     assert read(tmp_path) == (EXPECTED, [])
 
 
-@pytest.mark.parametrize("edit", [lambda text: text.replace("sqlite3", "''"), lambda text: text[:90], lambda _: ""])
-def test_metadata_with_no_storage_id_or_cut_short(tmp_path, edit):
+UNREADABLE = ["metadata.yaml: it cannot be read, so a missing split would go unnoticed"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "losses"),
+    [
+        (lambda text: text.replace("sqlite3", "''"), []),
+        (lambda text: text[:90], UNREADABLE),
+        (lambda _: "", UNREADABLE),
+        (lambda text: text.replace("  ", "\t"), UNREADABLE),
+    ],
+)
+def test_metadata_with_no_storage_id_or_cut_short(tmp_path, edit, losses):
     metadata = bags.write_ros2(tmp_path / "b", ENTRIES) / "metadata.yaml"
     metadata.write_text(edit(metadata.read_text()))
-    assert read(metadata) == (EXPECTED, [])
+    assert read(metadata) == (EXPECTED, losses)
 
 
 def test_messages_still_in_the_write_ahead_log(tmp_path):
@@ -184,3 +195,9 @@ def test_ros_2_accepts_every_legal_name_and_its_own_are_kept(name):
     except validation.InvalidTopicNameException:
         return
     assert legal_name(f"/{name}") == f"/{name}"
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
+def test_a_suffix_may_be_in_capitals(tmp_path, storage):
+    (file,) = bags.write_ros2(tmp_path / "b", ENTRIES, storage).glob("b.*")
+    assert read(file.rename(tmp_path / file.name.upper())) == (EXPECTED, [])

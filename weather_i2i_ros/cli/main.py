@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -77,6 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     verb = parser.parse_args(words[:1]).verb
     arguments = verb_parser(verb).parse_intermixed_args(words[1:])
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale cannot spell must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     for package in ("weather_i2i_ros", "offline_training"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -21,6 +21,7 @@ from weather_i2i_ros.recordings.bags.records import Record, Topic
 from weather_i2i_ros.recordings.bags.summary import BagSummary, CameraSummary, summarise
 from weather_i2i_ros.recordings.bags.writer import write_bag
 from weather_i2i_ros.recordings.recording import Skipped, require_frames
+from weather_i2i_ros.recordings.suffixes import file_type
 from weather_i2i_ros.recordings.topics import CameraTopics
 from weather_i2i_ros.settings import require, suggestion
 
@@ -60,6 +61,9 @@ def rewrite_bag(
         depths = (record for record in Bag(source).records() if record.topic[:2] == (depth_topic, messages.IMAGE))
 
     count, skipped = 0, Skipped(losses=bag.losses + [f"passed over {text}" for text in passed_over])
+    beside = [file.name for file in bag.path.glob("[!.]*") if file_type(file) in ("image", "video")]
+    if beside:
+        skipped.note(f"passed over {len(beside)} image or video file(s) beside the bag's, such as {min(beside)}")
     for name, _ in bag.topics:
         if legal_name(name) != name:
             skipped.note(f"renamed {name} to {legal_name(name)}, which ROS 2 accepts")

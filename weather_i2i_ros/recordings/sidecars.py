@@ -51,7 +51,7 @@ class SidecarFiles:
     def read(self, name: str) -> Array:
         path = self._folder / self._files[name]
         try:  # Pillow, because it gives a palette image's indices and not its colours.
-            values = np.asarray(np.load(path) if path.suffix == ".npy" else Image.open(path))
+            values = np.asarray(np.load(path) if path.suffix.lower() == ".npy" else Image.open(path))
         except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
             raise FrameError(f"cannot read {path}: {error}") from error
         if values.ndim != 2:

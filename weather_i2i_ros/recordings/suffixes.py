@@ -26,7 +26,7 @@ READABLE_VIDEOS = (
 
 
 def bag_storage(file: Path) -> str | None:
-    return next((storage for ending, storage in BAG_STORAGE.items() if file.name.endswith(ending)), None)
+    return next((storage for ending, storage in BAG_STORAGE.items() if file.name.lower().endswith(ending)), None)
 
 
 def file_type(file: Path) -> str | None:

@@ -27,7 +27,9 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path.parent if path.name == METADATA else path
-        self._listed, self._expected = _read_metadata(self.path / METADATA)
+        metadata = _read_metadata(self.path / METADATA)
+        self._metadata_unreadable = metadata is None and (self.path / METADATA).exists()
+        self._listed, self._expected = metadata or ([], 0)
         found = {file.name: file for file in bag_files(self.path)}
         # `ros2 bag play` leaves an unpacked copy beside a packed split; a cut recording leaves both too.
         for name in [name for name in found if name.endswith(".zstd") and name.removesuffix(".zstd") in found]:
@@ -44,6 +46,8 @@ class Bag:
         """In the order they were written."""
         present = {file.name.removesuffix(".zstd") for file in self.files}
         self.losses = [f"{name}: it is missing" for name in self._listed if name.removesuffix(".zstd") not in present]
+        if self._metadata_unreadable:
+            self.losses.append(f"{METADATA}: it cannot be read, so a missing split would go unnoticed")
         count = 0
         for file in self.files:
             for record in self._read(file):
@@ -77,11 +81,11 @@ class Bag:
             yield item
 
 
-def _read_metadata(path: Path) -> tuple[list[str], int]:
-    """The files and the number of messages that were recorded, as far as can be told."""
+def _read_metadata(path: Path) -> tuple[list[str], int] | None:
+    """The files and the number of messages that were recorded."""
     try:
         with path.open("rb") as file:
             information = yaml.safe_load(file.read(MAX_METADATA_BYTES))["rosbag2_bagfile_information"]
         return [Path(name).name for name in information["relative_file_paths"]], int(information["message_count"])
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
-        return [], 0
+        return None

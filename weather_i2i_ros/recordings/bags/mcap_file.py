@@ -27,10 +27,10 @@ _DAMAGE = (*DAMAGE, struct.error, McapError)
 def read_mcap(path: Path, report: Report) -> Iterator[Topic | Record]:
     parser = _Parser(report)
     with path.open("rb") as file:
-        if path.suffix == ".mcap":
+        if path.suffix.lower() == ".mcap":
             yield from parser.from_summary(file)
             file.seek(0)
-        stream = file if path.suffix == ".mcap" else zstd_reader(file)
+        stream = file if path.suffix.lower() == ".mcap" else zstd_reader(file)
         try:
             if stream.read(len(_MAGIC)) != _MAGIC:
                 raise ValueError("it does not start as an MCAP file")

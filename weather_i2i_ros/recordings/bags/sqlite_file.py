@@ -21,12 +21,12 @@ def read_sqlite(path: Path, report: Report) -> Iterator[Topic | Record]:
     with ExitStack() as stack:
         log = path.with_name(f"{path.name}-wal")
         pending = log.exists() and log.stat().st_size > 0
-        if pending or path.suffix != ".db3":
+        if pending or path.suffix.lower() != ".db3":
             # SQLite needs a plain file, and writes to it to replay a log left by a crash.
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "bag.db3"
             with path.open("rb") as source, copy.open("wb") as target:
                 try:
-                    stream = source if path.suffix == ".db3" else zstd_reader(source)
+                    stream = source if path.suffix.lower() == ".db3" else zstd_reader(source)
                     target.write(start := stream.read(len(_MAGIC)))
                     if start == _MAGIC:  # Anything else could fill the disk before SQLite refused it.
                         shutil.copyfileobj(stream, target)
