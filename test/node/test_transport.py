@@ -1,6 +1,12 @@
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
 import pytest
 
-from weather_i2i_ros.node.transport import LARGE_FRAMES, LOOPBACK, profile_settings
+from weather_i2i_ros.node.transport import LARGE_FRAMES, LOOPBACK, LOOPBACK_UNICAST, profile_settings
+
+from support.isolation import isolated
 
 
 @pytest.mark.parametrize(
@@ -18,10 +24,17 @@ def test_the_profile_never_undoes_a_choice_of_the_users(environment, profiles):
     assert set(profile_settings(environment).values()) == set(map(str, profiles))
 
 
-def test_the_two_profiles_differ_only_in_where_udp_goes():
-    def lines(profile):
-        return [line.strip() for line in profile.read_text().partition("-->")[2].splitlines()]
+def test_the_profiles_differ_only_in_where_udp_goes():
+    def settings(profile):
+        elements = ElementTree.parse(profile).iter()
+        return {(element.tag.rpartition("}")[2], (element.text or "").strip()) for element in elements}
 
-    assert [line for line in lines(LARGE_FRAMES) if line not in lines(LOOPBACK)] == [
-        '<participant profile_name="large_frames" is_default_profile="true">'
-    ]
+    assert settings(LARGE_FRAMES) ^ settings(LOOPBACK) == {("interfaceWhiteList", ""), ("address", "127.0.0.1")}
+    assert settings(LOOPBACK) < settings(LOOPBACK_UNICAST)
+
+
+@pytest.mark.parametrize(("distribution", "peers"), [("humble", 34), ("later", 1)])
+def test_confined_to_one_host_the_node_finds_every_peer_that_ros_would(distribution, peers):
+    pytest.importorskip("rclpy")
+    result = isolated([sys.executable, Path(__file__).with_name("crowded_host.py"), distribution, peers])
+    assert result.stdout.split() == ["found"], result.stderr

@@ -7,6 +7,7 @@ from pathlib import Path
 
 LARGE_FRAMES = Path(__file__).parent / "profiles" / "fastdds_large_frames.xml"
 LOOPBACK = Path(__file__).parent / "profiles" / "fastdds_loopback.xml"
+LOOPBACK_UNICAST = Path(__file__).parent / "profiles" / "fastdds_loopback_unicast.xml"
 
 # Fast DDS 3 renamed the second to the first.
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -45,7 +46,7 @@ def confine_to_loopback() -> None:
     for name in (*PROFILE_VARIABLES, *_PEER_VARIABLES, "ROS_LOCALHOST_ONLY", "FASTDDS_BUILTIN_TRANSPORTS"):
         os.environ.pop(name, None)
     os.environ.update(
-        _selecting(LOOPBACK),
+        _selecting(LOOPBACK_UNICAST),
         RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
         ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",  # Leaves discovery to the profile.
         ROS_DOMAIN_ID=str(215 + os.getpid() % 17),  # Above Linux's ephemeral ports, and rarely used.

@@ -22,6 +22,13 @@
         <transport_id>frames_udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <builtin>
+        <!-- If this process is killed, publishers stop sending to it after 2 s, and not 20. -->
+        <discovery_config>
+          <leaseDuration><sec>2</sec><nanosec>0</nanosec></leaseDuration>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

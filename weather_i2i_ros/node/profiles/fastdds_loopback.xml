@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- fastdds_large_frames.xml for one host: UDP on 127.0.0.1 alone, and discovery without multicast. -->
+<!-- fastdds_large_frames.xml for one host: UDP on 127.0.0.1 alone. Discovery is left as ROS sets it, so that it
+     matches the other nodes': multicast on the loopback interface in Humble, and unicast from Iron on. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -13,7 +14,6 @@
       <transport_id>frames_udp</transport_id>
       <type>UDPv4</type>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
-      <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="loopback" is_default_profile="true">
@@ -24,12 +24,11 @@
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
       <builtin>
-        <metatrafficUnicastLocatorList>
-          <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
-        </metatrafficUnicastLocatorList>
-        <initialPeersList>
-          <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
-        </initialPeersList>
+        <!-- If this process is killed, publishers stop sending to it after 2 s, and not 20. -->
+        <discovery_config>
+          <leaseDuration><sec>2</sec><nanosec>0</nanosec></leaseDuration>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
       </builtin>
     </rtps>
   </participant>
