@@ -25,23 +25,16 @@ def peer(ros):
 @pytest.fixture
 def start(ros, peer):
     """Starts the node in this process, in the peer's namespace."""
-    from rclpy.executors import SingleThreadedExecutor
-
+    from weather_i2i_ros.node.executors import spin
     from weather_i2i_ros.node.translate_node import TranslateNode
 
     started, stop = [], threading.Event()
-
-    def spin(node):
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        while not stop.is_set():
-            executor.spin_once()
 
     def start_node(**parameters):
         values = {"backend": "cpu"} | parameters
         overrides = [ros.parameter.Parameter(name, value=value) for name, value in values.items()]
         node = TranslateNode(namespace=peer.namespace, parameter_overrides=overrides)
-        started.append((node, threading.Thread(target=spin, args=(node,))))
+        started.append((node, threading.Thread(target=spin, args=(node, stop))))
         started[-1][1].start()
         return node
 

@@ -43,7 +43,7 @@ def test_sizes_may_change_and_bad_frames_cost_only_themselves(start, peer, trans
     for size in ((1241, 376), (1920, 1080), (1, 1)):
         frame = cv2.resize(fog, size)
         (image,) = peer.exchange(camera, image_message(frame[..., ::-1], encoding="bgr8"), images)
-        assert np.array_equal(pixels(image), translator(frame))
+        assert difference(pixels(image), translator(frame)).max() <= 1  # The two channel orders may round apart.
     assert int(values(peer.diagnosis(""))["dropped_invalid"]) >= 1
 
 
@@ -96,7 +96,13 @@ def test_the_newest_frame_wins_no_camera_starves_and_drops_are_counted(start, pe
     before = {key: float(value) for key, value in values(peer.diagnosis("")).items() if key != "calibration"}
 
     busy, release, run = threading.Event(), threading.Event(), node.setup.translator.run
-    monkeypatch.setattr(node.setup.translator, "run", lambda *args: (busy.set(), release.wait(), run(*args))[-1])
+
+    def held(*arguments, **options):
+        busy.set()
+        release.wait()
+        return run(*arguments, **options)
+
+    monkeypatch.setattr(node.setup.translator, "run", held)
     a_out.clear(), b_out.clear()
     a.publish(image_message(fog, 1))
     peer.until(busy.is_set)
@@ -155,6 +161,10 @@ def test_parameters_change_live_and_bad_ones_change_nothing(start, peer, transla
         ({"strength": 1.5}, "from 0 to 1"),
         ({"strength": 0.0, "model": "/no/such/model"}, "not a model folder"),
         ({"model": 3}, "folder's path"),
+        ({"model": "~models/night"}, "~models/night"),
+        ({"model": "n" * 5000}, "nnnn"),
+        ({"occlusion_settings": ["~models/rain.yaml"]}, "~models/rain.yaml"),
+        ({"occlusions": None}, "cannot be deleted"),
         ({"cameras": ["other"]}, "read-only"),
     ]:
         result = peer.set(**change)
@@ -205,6 +215,7 @@ def test_diagnostics_say_why_no_frames_come(start, peer, fog):
         ({"cameras": [f"cam{n}/image" for n in range(33)]}, "1 to 32 cameras"),
         ({"backend": "tensort"}, "did you mean 'tensorrt'"),
         ({"bit_depth": 40}, "bit_depth"),
+        ({"model": "~models/night"}, "~models/night"),
     ],
 )
 def test_bad_parameters_at_start(start, parameters, cause):

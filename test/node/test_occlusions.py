@@ -1,5 +1,3 @@
-import threading
-
 import numpy as np
 import pytest
 
@@ -8,7 +6,6 @@ pytest.importorskip("rclpy")
 from sensor_msgs.msg import CameraInfo
 
 from weather_i2i_ros import Occlusion, Translator
-from weather_i2i_ros.node.worker import Worker
 
 from support.pictures import difference
 from support.ros_peer import image_message, pixels
@@ -49,18 +46,6 @@ def test_fog_waits_for_its_depth_and_can_be_translated(start, peer, translator, 
     peer.until(lambda: foggy[-1].header.stamp.sec == sunny[-1].header.stamp.sec == 1e6)
     assert np.array_equal(pixels(foggy[-1]), Occlusion("fog")(day, depth=depth))
     assert difference(pixels(sunny[-1]), translator(pixels(foggy[-1]))).max() == 0
-
-
-def test_the_normalised_stream_is_served_first():
-    worker, order, started, release, done = Worker(), [], *(threading.Event() for _ in range(3))
-    worker.offer("busy", lambda: (started.set(), release.wait()))
-    started.wait()
-    worker.offer("dirt", lambda: (order.append("dirt"), done.set()), urgent=False)
-    worker.offer("sunny", lambda: order.append("sunny"))
-    release.set()
-    assert done.wait(10)
-    assert worker.stop(10)
-    assert order == ["sunny", "dirt"]
 
 
 def test_the_weather_stream_lies_under_the_occlusions(start, peer, guided_run, day):

@@ -39,6 +39,7 @@ class Peer:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._diagnostics = self.listen("/diagnostics", DiagnosticArray)
+        self._parameters = self.node.create_client(SetParametersAtomically, "translate_node/set_parameters_atomically")
 
     def camera(self, topic="camera/image_raw", kind=Image, qos=10):
         return self.node.create_publisher(kind, topic, qos)
@@ -83,10 +84,13 @@ class Peer:
 
         return self.until(find, doing)
 
-    def set(self, **parameters):
-        client = self.node.create_client(SetParametersAtomically, "translate_node/set_parameters_atomically")
-        assert client.wait_for_service(30)
+    def begin_set(self, **parameters):
+        """Returns the call's future, without waiting for it."""
+        assert self._parameters.wait_for_service(30)
         changes = [Parameter(name, value=value).to_parameter_msg() for name, value in parameters.items()]
-        future = client.call_async(SetParametersAtomically.Request(parameters=changes))
-        self.until(future.done)
+        return self._parameters.call_async(SetParametersAtomically.Request(parameters=changes))
+
+    def set(self, **parameters):
+        future = self.begin_set(**parameters)
+        self.until(future.done, timeout=120)
         return future.result().result

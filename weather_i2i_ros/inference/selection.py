@@ -6,6 +6,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from weather_i2i_ros.errors import BackendError, ModelError
@@ -55,6 +56,14 @@ def gpu_backend(name: str) -> Callable[[Model, Shape], Backend]:
     return backend
 
 
+def _import_first_gpu_backend() -> None:
+    """Now, because an import holds the GIL: beside a build, it would stop the frames that the CPU is serving."""
+    for name in GPU_BACKENDS:
+        with suppress(BackendError):  # Its reason is given once a frame size is chosen for.
+            gpu_backend(name)
+            return
+
+
 class Selection:
     def __init__(self, model: Model, name: str) -> None:
         require_one_of("back end", name, BACKENDS)
@@ -71,9 +80,12 @@ class Selection:
             raise ModelError(f"the model {model.card.name!r} cannot be served: {error}") from error
 
         self._for_any_shape = Choice(self._cpu, "cpu", "asked for by name") if name == "cpu" else None
+        self.fallback = Choice(self._cpu, "cpu", "no engine is ready") if name == "auto" else None
+        """What may serve a frame size that is not ready. A back end asked for by name has none."""
         try:
             if name == "auto":
                 require_driver()
+                _import_first_gpu_backend()
             elif name != "cpu":
                 gpu_backend(name)
         except BackendError as error:
@@ -84,7 +96,10 @@ class Selection:
 
     def ready(self, shape: Shape) -> Choice | None:
         """The choice for a frame size, if it needs no more set-up."""
-        return self._for_any_shape or self._choices.get(shape)
+        choice = self._for_any_shape or self._choices.get(shape)
+        if choice is None and self.fallback and len(self._choices) >= MAX_GPU_SHAPES:
+            return self.fallback._replace(reason=f"more than {MAX_GPU_SHAPES} frame sizes are in use")
+        return choice
 
     def prepare(self, shape: Shape) -> Choice:
         """The choice for a frame size. On a GPU, the first call for each size may take minutes."""
@@ -94,8 +109,6 @@ class Selection:
             if choice := self.ready(shape):
                 return choice
             if len(self._choices) >= MAX_GPU_SHAPES:
-                if self._name == "auto":
-                    return Choice(self._cpu, "cpu", f"more than {MAX_GPU_SHAPES} frame sizes are in use")
                 del self._choices[next(iter(self._choices))]
             choice = self._choices[shape] = self._choose(shape)
         logger.info("back end for %d×%d: %s (%s)", *shape[::-1], choice.name, choice.reason)

@@ -10,7 +10,7 @@ from weather_i2i_ros.images.frame import Array, Frame, rgb_frame
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.inference.probe import initial_state
-from weather_i2i_ros.inference.selection import Selection
+from weather_i2i_ros.inference.selection import Choice, Selection
 from weather_i2i_ros.settings import checked_number, require
 
 SMOOTHING_S = 0.4
@@ -71,10 +71,10 @@ class Translator:
         """The state of one camera."""
         return Stream(self)
 
-    def run(self, frame: Frame, state: Array | None = None, keep: float = 0.0) -> Result:
-        """Without a `state`, the frame stands alone."""
+    def run(self, frame: Frame, state: Array | None = None, keep: float = 0.0, choice: Choice | None = None) -> Result:
+        """Without a `state`, the frame stands alone. Without a `choice` of back end, it waits for the selected one."""
         state = self._first_state if state is None or self.model.card.styled else state
-        choice = self.selection.prepare(frame.shape)
+        choice = choice or self.selection.prepare(frame.shape)
         with nullcontext() if choice.name == "cpu" else self._lock:  # A GPU back end has one set of buffers.
             return choice.backend(frame, state, keep, self.strength)
 
@@ -98,13 +98,13 @@ class Stream:
         result = self.process(frame, stamp).frame
         return result.pixels.copy() if result is frame else result.pixels
 
-    def process(self, frame: Frame, stamp: float | None) -> Result:
+    def process(self, frame: Frame, stamp: float | None, choice: Choice | None = None) -> Result:
         """A frame in either channel order. One without a stamp stands alone."""
         stamp = math.nan if stamp is None else stamp
         gap = stamp - self._stamp
         if 0 < gap <= MAX_GAP_S:
-            result = self.translator.run(frame, self._state, math.exp(-gap / SMOOTHING_S))
+            result = self.translator.run(frame, self._state, math.exp(-gap / SMOOTHING_S), choice)
         else:
-            result = self.translator.run(frame)
+            result = self.translator.run(frame, choice=choice)
         self._state, self._stamp = result.state, stamp
         return result

@@ -16,8 +16,9 @@ from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.depth_link import DepthLink
 from weather_i2i_ros.node.health import Health
+from weather_i2i_ros.node.render_client import SupersededError
 from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
-from weather_i2i_ros.node.worker import Worker
+from weather_i2i_ros.node.worker import Workers
 from weather_i2i_ros.processing.pipeline import Pipeline, Status
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.topics import is_output
@@ -25,9 +26,9 @@ from weather_i2i_ros.recordings.topics import is_output
 
 class CameraLink:
     def __init__(
-        self, node: Node, pipeline: Pipeline, worker: Worker, setup: Callable[[], Setup], depth_topic: str
+        self, node: Node, pipeline: Pipeline, workers: Workers, setup: Callable[[], Setup], depth_topic: str
     ) -> None:
-        self._node, self._pipeline, self._worker, self._setup = node, pipeline, worker, setup
+        self._node, self._pipeline, self._workers, self._setup = node, pipeline, workers, setup
         self._topics = pipeline.topics
         self._health = Health()
         self._publishers: dict[str, Any] = {}
@@ -35,7 +36,7 @@ class CameraLink:
         self._depth = DepthLink(node, depth_topic, pipeline.depth)
         self._subscription: Any = None
         self._source: tuple[str, bool] | None = None  # The message type, and whether it is reliable.
-        self._offered: list[Any] = []
+        self._camera_publishers: list[Any] = []
         self._sequence: int | None = None
         self._logged = ""
         # Always subscribed, because a driver may send its calibration only once.
@@ -47,8 +48,8 @@ class CameraLink:
         self._advertise()
         wanted = self._wanted()
         self._depth.refresh(any(name.startswith("fog/") for name in wanted))
-        self._offered = self._node.get_publishers_info_by_topic(self._topics.image)
-        cameras = [offer for offer in self._offered if offer.topic_type in messages.IMAGES]
+        self._camera_publishers = self._node.get_publishers_info_by_topic(self._topics.image)
+        cameras = [offer for offer in self._camera_publishers if offer.topic_type in messages.IMAGES]
         source = None
         if cameras and wanted:
             source = cameras[0].topic_type, all_reliable(cameras)
@@ -74,7 +75,7 @@ class CameraLink:
         return messages.diagnostic(name, self._topics.image, level, text, values)
 
     def _why_not_subscribed(self) -> tuple[int, str]:
-        types = {offer.topic_type for offer in self._offered}
+        types = {offer.topic_type for offer in self._camera_publishers}
         if types & set(messages.IMAGES):
             return messages.OK, "idle: nobody listens to its outputs"
         if types:
@@ -139,31 +140,36 @@ class CameraLink:
     def _receive(self, data: bytes, msgtype: str, sequence: int | None) -> None:
         arrived = time.monotonic()
         self._health.count("received")
-        if sequence and self._sequence and sequence > self._sequence + 1 and len(self._offered) == 1:
+        if sequence and self._sequence and sequence > self._sequence + 1 and len(self._camera_publishers) == 1:
             self._health.count("lost_in_transport", sequence - self._sequence - 1)
         self._sequence = sequence
-        if self._worker.offer(self, lambda: self._process(data, msgtype, arrived)):
+        if self._workers.normalised.offer(self, lambda: self._process(data, msgtype, arrived)):
             self._health.count("dropped_busy")
 
     def _process(self, data: bytes, msgtype: str, arrived: float) -> None:
         try:
             message = messages.deserialise(data, msgtype)
-            status, later = self._pipeline.process(message, self._setup(), self._wanted(), self._publish)
+            status, deferred = self._pipeline.process(message, self._setup(), self._wanted(), self._publish)
         except Exception as error:  # One frame must never end the worker.
-            status, later = Status("dropped", messages.ERROR, str(error)), {}
+            status, deferred = Status("dropped", messages.ERROR, str(error)), {}
         self._health.finished(status, arrived)
-        for kind, job in later.items():
+        for kind, job in deferred.items():
             queue = partial(self._queue, kind, job)
-            self._depth.when_ready(messages.stamp_ns(message), queue) if kind == "fog" else queue()
+            if kind == "fog":
+                self._depth.when_ready(messages.stamp_ns(message), queue)
+            else:
+                queue()
 
     def _queue(self, kind: str, job: Callable[[], None]) -> None:
         def guarded() -> None:
             try:
                 job()
+            except SupersededError:
+                self._health.count("occlusions_dropped")
             except Exception as error:
                 self._health.count("occlusions_dropped", fault=Status("dropped", messages.ERROR, f"{kind}: {error}"))
 
-        if self._worker.offer((self, kind), guarded, urgent=False):
+        if self._workers.rendered.offer((self, kind), guarded):
             self._health.count("occlusions_dropped")
 
     def _publish(self, name: str, message: Any) -> None:

@@ -8,9 +8,11 @@ import threading
 from typing import Any
 
 from weather_i2i_ros.errors import WeatherError
-from weather_i2i_ros.memory import keep_freed_frames, page_out_compiler
+from weather_i2i_ros.memory import keep_freed_frames
 
 ROS_MISSING = "ROS 2 is not available ({}): source your ROS install, or `pip install '.[ros]'`"
+# A frame takes the GIL back dozens of times. While a model loads or compiles, each wait lasts this long, not 5 ms.
+GIL_SWITCH_INTERVAL_S = 0.0002
 
 
 class _RosLog(logging.Handler):
@@ -37,20 +39,19 @@ def stop_on_signals() -> threading.Event:
 def main() -> int:
     stop = stop_on_signals()  # Before the slow imports.
     keep_freed_frames()
-    # Numba loads SciPy's BLAS wherever it finds it: 30 MB and a slower start, for nothing used here.
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    sys.setswitchinterval(GIL_SWITCH_INTERVAL_S)
 
     from weather_i2i_ros.node.transport import profile_settings
 
     os.environ.update(profile_settings(os.environ))
     try:
         import rclpy
-        from rclpy.executors import SingleThreadedExecutor
         from rclpy.logging import get_logger
         from rclpy.signals import SignalHandlerOptions
     except ImportError as error:
         print(ROS_MISSING.format(error), file=sys.stderr)
         return 1
+    from weather_i2i_ros.node.executors import spin
     from weather_i2i_ros.node.translate_node import NAME, TranslateNode
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -64,18 +65,14 @@ def main() -> int:
         rclpy.shutdown()
         return 1
 
-    page_out_compiler()
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    while not stop.is_set():
-        executor.spin_once()  # The node's timers wake it.
-    idle = node.stop()
+    idle = spin(node, stop)
+    idle &= node.stop()
     node.destroy_node()
     rclpy.shutdown()
     for number in (signal.SIGINT, signal.SIGTERM):  # A terminal and `ros2 launch` both send one.
         signal.signal(number, signal.SIG_IGN)
     if not idle:
-        os._exit(0)  # An engine build or a hung call cannot be interrupted, and would crash or stall a normal exit.
+        os._exit(0)  # A load, a build or a hung call cannot be interrupted, and would crash or stall a normal exit.
     return 0
 
 

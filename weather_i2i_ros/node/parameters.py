@@ -1,8 +1,10 @@
 """The node's parameters, for the node, the launch file and the manual."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
+from weather_i2i_ros.settings import require
 
 
 class Parameter(NamedTuple):
@@ -29,3 +31,19 @@ PARAMETERS = {
     "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
     "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),
 }
+
+
+def string_list(values: Mapping[str, Any], name: str) -> list[str]:
+    """ROS cannot always write an empty list, so one string, or an empty one, does too."""
+    value = values[name]
+    items = [value] if isinstance(value, str) else value or []
+    require(
+        isinstance(items, list) and all(isinstance(item, str) for item in items),
+        f"{name} must be a list of texts, got {value!r}",
+    )
+    return items
+
+
+def model_folder(values: Mapping[str, Any], name: str) -> str:
+    require(isinstance(values[name], str), f"{name} must be a folder's path, got {values[name]!r}")
+    return str(values[name])

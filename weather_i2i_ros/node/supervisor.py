@@ -9,28 +9,33 @@ from dataclasses import dataclass, field
 
 from weather_i2i_ros.images.messages import ERROR, WARN
 from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.selection import Choice, Shape
 from weather_i2i_ros.inference.translator import Translator
-from weather_i2i_ros.processing.pipeline import Status
+from weather_i2i_ros.processing.pipeline import Served, Status
 
 RETRY_S = 30.0
-PATIENCE_S, PATIENCE_PROBES = 1.0, 3  # A call has hung after this long, plus that many times the model's own check.
+# A call has hung after this long, plus this many times the duration of the model's probe check.
+HANG_TIMEOUT_S = 1.0
+HANG_TIMEOUT_PROBE_CHECKS = 3
 _BUILDING = Status("raw", WARN, "the engine is still building")
 _HUNG = Status("raw", ERROR, "inference hangs")
 
 
 @dataclass
-class _Lane:
-    """One translator's thread. It ends with the translator."""
+class _InferenceThread:
+    """One translator's. It ends with the translator."""
 
     pool: futures.ThreadPoolExecutor = field(default_factory=lambda: futures.ThreadPoolExecutor(1, "inference"))
-    failures: dict[tuple[int, int], tuple[Status, float]] = field(default_factory=dict)
-    stuck: futures.Future[Result] | None = None
+    failed_builds: dict[Shape, tuple[Status, float]] = field(default_factory=dict)
+    hung_call: futures.Future[Result] | None = None
 
 
 class Supervisor:
+    """For one calling thread."""
+
     def __init__(self) -> None:
         self._builder: threading.Thread | None = None
-        self._lanes: weakref.WeakKeyDictionary[Translator, _Lane] = weakref.WeakKeyDictionary()
+        self._threads: weakref.WeakKeyDictionary[Translator, _InferenceThread] = weakref.WeakKeyDictionary()
 
     @property
     def building(self) -> bool:
@@ -39,27 +44,30 @@ class Supervisor:
     @property
     def busy(self) -> bool:
         """Whether a thread is inside a runtime, and may never come out."""
-        return self.building or any(lane.stuck for lane in self._lanes.values())
+        return self.building or any(thread.hung_call for thread in self._threads.values())
 
-    def run(self, translator: Translator, shape: tuple[int, int], work: Callable[[], Result]) -> Result | Status:
+    def run(self, translator: Translator, shape: Shape, work: Callable[[Choice], Result]) -> Served | Status:
         """The work's result, or why there is none. A hung back end gets frames again once its call returns."""
-        lane = self._lanes.get(translator) or self._lanes.setdefault(translator, _Lane())
-        if not translator.selection.ready(shape):
-            status, failed_at = lane.failures.get(shape, (_BUILDING, -RETRY_S))
+        thread = self._threads.get(translator) or self._threads.setdefault(translator, _InferenceThread())
+        choice, note = translator.selection.ready(shape), ""
+        if choice is None:
+            status, failed_at = thread.failed_builds.get(shape, (_BUILDING, -RETRY_S))
             if not self.building and time.monotonic() - failed_at >= RETRY_S:
-                self._builder = threading.Thread(target=_build, args=(translator, shape, lane), daemon=True)
+                self._builder = threading.Thread(target=_build, args=(translator, shape, thread), daemon=True)
                 self._builder.start()
-            return status
-        if lane.stuck and not lane.stuck.done():
+            choice, note = translator.selection.fallback, status.reason
+            if choice is None:
+                return status
+        if thread.hung_call and not thread.hung_call.done():
             return _HUNG
-        call = lane.pool.submit(work)
-        _, late = futures.wait([call], PATIENCE_S + PATIENCE_PROBES * translator.selection.check_s)
-        lane.stuck = call if late else None
-        return _HUNG if late else call.result()
+        call = thread.pool.submit(work, choice)
+        _, late = futures.wait([call], HANG_TIMEOUT_S + HANG_TIMEOUT_PROBE_CHECKS * translator.selection.check_s)
+        thread.hung_call = call if late else None
+        return _HUNG if late else Served(call.result(), choice.name, note)
 
 
-def _build(translator: Translator, shape: tuple[int, int], lane: _Lane) -> None:
+def _build(translator: Translator, shape: Shape, thread: _InferenceThread) -> None:
     try:
         translator.selection.prepare(shape)
     except Exception as error:  # It has to reach the status topic, whatever it is.
-        lane.failures[shape] = Status("raw", ERROR, str(error)), time.monotonic()
+        thread.failed_builds[shape] = Status("raw", ERROR, str(error)), time.monotonic()

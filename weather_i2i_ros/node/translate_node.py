@@ -11,10 +11,11 @@ from rclpy.validate_topic_name import validate_topic_name
 from weather_i2i_ros.errors import SettingError, WeatherError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.camera_link import CameraLink
-from weather_i2i_ros.node.parameters import PARAMETERS
-from weather_i2i_ros.node.setup import make_setup, texts
+from weather_i2i_ros.node.parameters import PARAMETERS, string_list
+from weather_i2i_ros.node.render_client import RenderClient
+from weather_i2i_ros.node.setup import make_setup
 from weather_i2i_ros.node.supervisor import Supervisor
-from weather_i2i_ros.node.worker import Worker
+from weather_i2i_ros.node.worker import Worker, Workers
 from weather_i2i_ros.processing.pipeline import Pipeline
 from weather_i2i_ros.recordings.topics import distinct_cameras
 from weather_i2i_ros.settings import require
@@ -40,12 +41,17 @@ class TranslateNode(Node):
         require(len(depth_topics) == len(cameras), "depth_topics needs one entry for each camera")
         bits = self._values["bit_depth"]
         require(type(bits) is int and (bits == 0 or 8 <= bits <= 16), f"bit_depth must be 0 or 8 to 16, got {bits!r}")
-        self.setup = make_setup(self._values, {})
+        self._renderer = RenderClient()
+        given = [name for name, value in self._values.items() if value != PARAMETERS[name].default]
+        self.setup = make_setup(self._values, given, None, self._renderer)
         self.add_on_set_parameters_callback(self._on_set)
 
-        self._worker, self._supervisor = Worker(), Supervisor()
+        self._workers = Workers(Worker("normalised"), Worker("rendered"))
+        self._supervisors = normalised, occluded = Supervisor(), Supervisor()
         self._links = [
-            CameraLink(self, Pipeline(camera, bits, self._supervisor.run), self._worker, lambda: self.setup, depth)
+            CameraLink(
+                self, Pipeline(camera, bits, normalised.run, occluded.run), self._workers, lambda: self.setup, depth
+            )
             for camera, depth in zip(cameras, depth_topics, strict=True)
         ]
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -57,10 +63,12 @@ class TranslateNode(Node):
 
     def stop(self) -> bool:
         """Stop working on frames. Returns False if a thread is still inside a runtime."""
-        return self._worker.stop(timeout_s=0.5) and not self._supervisor.busy
+        self._renderer.stop()
+        ended = [worker.stop(timeout_s=0.5) for worker in self._workers]
+        return all(ended) and not any(supervisor.busy for supervisor in self._supervisors)
 
     def _resolve(self, name: str) -> list[str]:
-        topics = texts(self._values[name], name)
+        topics = string_list(self._values, name)
         try:
             for topic in filter(None, topics):
                 validate_topic_name(topic)
@@ -69,11 +77,11 @@ class TranslateNode(Node):
         return [topic and self.resolve_topic_name(topic) for topic in topics]
 
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
-        changes = {parameter.name: parameter.value for parameter in parameters}
-        loaded = {"model": self.setup.translator, "weather_model": self.setup.weather}
+        changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in PARAMETERS}
         try:
-            # Setting the same path again reloads it, which picks up new weights.
-            self.setup = make_setup(self._values | changes, {k: v for k, v in loaded.items() if k not in changes})
+            for name, value in changes.items():
+                require(value is not None, f"{name} cannot be deleted")  # It could then never be set again.
+            self.setup = make_setup(self._values | changes, changes, self.setup, self._renderer)
         except WeatherError as error:
             self.get_logger().warning(f"rejected: {error}")
             return SetParametersResult(successful=False, reason=str(error))

@@ -4,21 +4,22 @@ from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from weather_i2i_ros.errors import BackendError, FrameError
+from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.camera_info import describes, lens_of, matching_info
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.selection import Choice, Shape
 from weather_i2i_ros.inference.translator import Stream, Translator
 from weather_i2i_ros.processing.depth import RecentDepth
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS, WEATHER, CameraTopics
 
 # Does a translator's work on a frame of some size, or says why it cannot just now.
-Runner = Callable[[Translator, tuple[int, int], Callable[[], Result]], "Result | Status"]
+Runner = Callable[[Translator, Shape, Callable[[Choice], Result]], "Served | Status"]
 Emit = Callable[[str, Any], None]
-Later = dict[str, Callable[[], None]]
+DeferredJobs = dict[str, Callable[[], None]]
 
 
 class Status(NamedTuple):
@@ -30,7 +31,14 @@ class Status(NamedTuple):
     backend: str = ""
 
 
-class _Job(NamedTuple):
+class Served(NamedTuple):
+    result: Result
+    backend: str
+    note: str = ""
+    """Why the CPU stands in, if it does."""
+
+
+class _FrameJob(NamedTuple):
     frame: Frame
     header: Any
     stamp_ns: int
@@ -47,27 +55,36 @@ class _Job(NamedTuple):
         return matching_info(self.info, self.header, self.frame.shape)
 
 
-def _at_once(_translator: Translator, _shape: tuple[int, int], work: Callable[[], Result]) -> Result:
-    return work()
+def _run_blocking(translator: Translator, shape: Shape, work: Callable[[Choice], Result]) -> Served:
+    choice = translator.selection.prepare(shape)
+    return Served(work(choice), choice.name)
 
 
 class Pipeline:
-    def __init__(self, topics: CameraTopics, bit_depth: int = 0, runner: Runner = _at_once) -> None:
+    def __init__(
+        self,
+        topics: CameraTopics,
+        bit_depth: int = 0,
+        runner: Runner = _run_blocking,
+        occluded_runner: Runner = _run_blocking,
+    ) -> None:
+        """Occluded frames have a runner of their own, so that the normalised stream never queues behind them."""
         self.topics = topics
         self.info: Any | None = None
         """The driver's latest CameraInfo."""
         self.depth = RecentDepth()
         self.calibration = "unknown"
-        self._bits, self._runner = BitDepth(bit_depth), runner
+        self._bit_depth = BitDepth(bit_depth)
+        self._runner, self._occluded_runner = runner, occluded_runner
         self._streams: dict[str, Stream] = {}
 
-    def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, Later]:
+    def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, DeferredJobs]:
         """Call `emit(output, message)` for each of the `wanted` outputs, and do no work for others.
 
-        The normalised stream is done now. Each other stream comes back as a job, for when there is time.
+        The normalised stream is done now. Each other stream comes back as a job, which one other thread may run.
         """
         try:
-            frame = messages.decode(message, self._bits)
+            frame = messages.decode(message, self._bit_depth)
         except FrameError as error:
             status = Status("dropped", messages.ERROR, str(error))
             if SUNNY_STATUS in wanted:
@@ -76,14 +93,14 @@ class Pipeline:
         info = self.info
         fits = info is not None and describes(info, frame.shape)
         self.calibration = "ok" if fits else "none" if info is None else "for another size"
-        job = _Job(frame, message.header, messages.stamp_ns(message), info, setup, wanted, emit)
+        job = _FrameJob(frame, message.header, messages.stamp_ns(message), info, setup, wanted, emit)
         scene = cache(partial(self._scene, job))
-        later: Later = {WEATHER: partial(self._weather, job, scene)} if setup.weather else {}
-        later |= {kind: partial(self._occlude, job, scene, kind) for kind in setup.occlusions}
+        deferred: DeferredJobs = {WEATHER: partial(self._weather, job, scene)} if setup.weather else {}
+        deferred |= {kind: partial(self._occlude, job, scene, kind) for kind in setup.occlusions}
         streams = {name.partition("/")[0] for name in wanted}
-        return self._sunny(job, frame, ""), {name: work for name, work in later.items() if name in streams}
+        return self._sunny(job, frame, ""), {name: work for name, work in deferred.items() if name in streams}
 
-    def _sunny(self, job: _Job, frame: Frame, prefix: str) -> Status:
+    def _sunny(self, job: _FrameJob, frame: Frame, prefix: str) -> Status:
         status = Status("unchanged", reason="nobody listens to the image")
         if prefix + SUNNY_IMAGE in job.wanted or prefix + SUNNY_STATUS in job.wanted:
             frame, status = self._translate(frame, job.setup.translator, job.stamp_ns / 1e9, prefix)
@@ -92,20 +109,15 @@ class Pipeline:
         job.offer(prefix + SUNNY_STATUS, lambda: self._status_message(job.header, status, job.setup.translator))
         return status
 
-    def _scene(self, job: _Job) -> Frame:
+    def _scene(self, job: _FrameJob) -> Frame:
         """What lies behind the lens. A test stream that lacks its weather is not sent at all."""
-        if job.setup.weather is None:
-            return job.frame
-        result = self._runner(job.setup.weather, job.frame.shape, partial(job.setup.weather.run, job.frame))
-        if isinstance(result, Status):
-            raise BackendError(f"the weather model: {result.reason}")
-        return result.frame
+        return job.setup.weather.run(job.frame).frame if job.setup.weather else job.frame
 
-    def _weather(self, job: _Job, scene: Callable[[], Frame]) -> None:
+    def _weather(self, job: _FrameJob, scene: Callable[[], Frame]) -> None:
         job.offer(f"{WEATHER}/image", lambda: messages.image(job.header, scene()))
         job.offer(f"{WEATHER}/camera_info", job.matching_info)
 
-    def _occlude(self, job: _Job, scene: Callable[[], Frame], kind: str) -> None:
+    def _occlude(self, job: _FrameJob, scene: Callable[[], Frame], kind: str) -> None:
         result = job.setup.occlusions[kind].process(
             scene(),
             job.stamp_ns / 1e9,
@@ -118,18 +130,19 @@ class Pipeline:
         job.offer(f"{kind}/camera_info", job.matching_info)
         self._sunny(job, result.frame, f"{kind}/")
 
-    def _translate(self, frame: Frame, translator: Translator, stamp: float, name: str) -> tuple[Frame, Status]:
-        if name not in self._streams or self._streams[name].translator is not translator:
-            self._streams[name] = translator.stream()
+    def _translate(self, frame: Frame, translator: Translator, stamp: float, prefix: str) -> tuple[Frame, Status]:
+        if prefix not in self._streams or self._streams[prefix].translator is not translator:
+            self._streams[prefix] = translator.stream()
+        runner = self._occluded_runner if prefix else self._runner
         try:
-            result = self._runner(translator, frame.shape, partial(self._streams[name].process, frame, stamp))
+            served = runner(translator, frame.shape, partial(self._streams[prefix].process, frame, stamp))
         except Exception as error:  # Whatever a runtime raises, perception still gets its frame.
             return frame, Status("raw", messages.ERROR, f"inference failed: {error}")
-        if isinstance(result, Status):
-            return frame, result
-        amount = result.amount * translator.strength
-        backend = translator.selection.prepare(frame.shape).name
-        return result.frame, Status("translated" if amount else "unchanged", amount=amount, backend=backend)
+        if isinstance(served, Status):
+            return frame, served
+        amount = served.result.amount * translator.strength
+        state = "translated" if amount else "unchanged"
+        return served.result.frame, Status(state, reason=served.note, amount=amount, backend=served.backend)
 
     def _status_message(self, header: Any, status: Status, translator: Translator) -> Any:
         values: dict[str, object] = {
@@ -139,7 +152,7 @@ class Pipeline:
             "model": translator.model.card.name,
             "backend": status.backend,
             "calibration": self.calibration,
-            "bit_depth": self._bits.bits or 8,
+            "bit_depth": self._bit_depth.bits or 8,
         }
         text = f"{status.state}: {status.reason}" if status.reason else status.state
         entry = messages.diagnostic(self.topics.image, header.frame_id, status.level, text, values)

@@ -2,21 +2,42 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from weather_i2i_ros.images.frame import Array, Frame
+from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.recordings.topics import SUNNY_TYPES, WEATHER_TYPES, occlusion_types
 
-if TYPE_CHECKING:
-    from weather_i2i_ros.occlusions.occlusion import Occlusion
+
+class OccludedFrame(Protocol):
+    @property
+    def frame(self) -> Frame: ...
+
+    @property
+    def mask(self) -> Array: ...
+
+
+class OcclusionRenderer(Protocol):
+    """An `Occlusion`, in this process or another."""
+
+    def process(
+        self, frame: Frame, stamp: float | None, camera: str, *, depth: Array | None, lens: tuple[float, float] | None
+    ) -> OccludedFrame: ...
+
+
+class WeatherModel(Protocol):
+    """A guided generator's `Translator`, in this process or another."""
+
+    def run(self, frame: Frame) -> Result: ...
 
 
 @dataclass(frozen=True)
 class Setup:
     translator: Translator
-    occlusions: Mapping[str, "Occlusion"] = field(default_factory=dict)
+    occlusions: Mapping[str, OcclusionRenderer] = field(default_factory=dict)
     translate_occluded: bool = False
-    weather: Translator | None = None
+    weather: WeatherModel | None = None
     """Changes the scene that the occlusions are rendered on."""
 
     @property
