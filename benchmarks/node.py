@@ -39,11 +39,12 @@ def main() -> None:
                 player.connect(frames[0], process)
                 latencies, rate = player.play(islice(cycle(frames), arguments.count), 30)
                 parent = psutil.Process(process.pid)
-                resident = max(p.memory_info().rss for p in (parent, *parent.children(recursive=True)))
+                resident = [p.memory_info().rss / 1e6 for p in (parent, *parent.children(recursive=True))]
             medians[name], slow = np.percentile(list(latencies.values()), [50, 99])
             print(
                 f"{name}: {len(latencies)} of {arguments.count} delivered at {rate:.1f} Hz, "
-                f"median {medians[name]:.1f} ms, 99% within {slow:.1f} ms, {resident / 1e6:.0f} MB resident"
+                f"median {medians[name]:.1f} ms, 99% within {slow:.1f} ms, {sum(resident):.0f} MB resident"
+                + (f" ({' + '.join(f'{size:.0f}' for size in resident)} by process)" if len(resident) > 1 else "")
             )
     print(f"the node adds {medians['node'] - medians['relay']:.1f} ms: {medians['node'] / medians['relay']:.2f} times")
 
