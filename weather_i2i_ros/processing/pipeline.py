@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.camera_info import describes, lens_of, matching_info
 from weather_i2i_ros.images.frame import Frame
-from weather_i2i_ros.images.raw import BitDepth
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.selection import Choice, Shape
 from weather_i2i_ros.inference.translator import Stream, Translator
@@ -74,7 +74,7 @@ class Pipeline:
         """The driver's latest CameraInfo."""
         self.depth = RecentDepth()
         self.calibration = "unknown"
-        self._bit_depth = BitDepth(bit_depth)
+        self.bit_depth = BitDepth(bit_depth)
         self._runner, self._occluded_runner = runner, occluded_runner
         self._streams: dict[str, Stream] = {}
 
@@ -84,7 +84,7 @@ class Pipeline:
         The normalised stream is done now. Each other stream comes back as a job, which one other thread may run.
         """
         try:
-            frame = messages.decode(message, self._bit_depth)
+            frame = messages.decode(message, self.bit_depth)
         except FrameError as error:
             status = Status("dropped", messages.ERROR, str(error))
             if SUNNY_STATUS in wanted:
@@ -152,7 +152,7 @@ class Pipeline:
             "model": translator.model.card.name,
             "backend": status.backend,
             "calibration": self.calibration,
-            "bit_depth": self._bit_depth.bits or 8,
+            "bit_depth": self.bit_depth.bits or 8,
         }
         text = f"{status.state}: {status.reason}" if status.reason else status.state
         entry = messages.diagnostic(self.topics.image, header.frame_id, status.level, text, values)
