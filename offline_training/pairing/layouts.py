@@ -16,14 +16,14 @@ from weather_i2i_ros.settings import suggestion
 ACDC_ADVERSE, ACDC_SUNNY = "_rgb_anon.png", "_rgb_ref_anon.png"
 
 
-def open_drive(path: Path, camera: str | None, sunny: bool) -> Recording:
+def open_drive(path: Path, camera: str | None, sunny: bool, bit_depth: int = 0) -> Recording:
     for version in (path.parent, path):
         if (version / "scene.json").is_file() and (version == path or not path.exists()):
-            return Ithaca365(version, path.name, camera or "cam0")
-    recording = open_recording(path, camera=camera, any_camera=sunny)
+            return Ithaca365(version, path.name, camera or "cam0", bit_depth)
+    recording = open_recording(path, camera=camera, any_camera=sunny, bit_depth=bit_depth)
     ending = ACDC_SUNNY if sunny else ACDC_ADVERSE
     if isinstance(recording, ImageFiles) and (names := [name for name in recording.names if name.endswith(ending)]):
-        return Acdc(path, names=names)
+        return Acdc(path, names=names, bit_depth=bit_depth)
     return recording
 
 
@@ -44,7 +44,7 @@ class Acdc(ImageFiles):
 class Ithaca365(ImageFiles):
     """One traversal, given as ROOT/VERSION/SCENE."""
 
-    def __init__(self, version: Path, scene: str, channel: str) -> None:
+    def __init__(self, version: Path, scene: str, channel: str, bit_depth: int = 0) -> None:
         def table(name: str) -> list[dict[str, Any]]:
             return list(json.loads((version / f"{name}.json").read_bytes()))
 
@@ -69,7 +69,7 @@ class Ithaca365(ImageFiles):
             raise RecordingError(f"{version} is not laid out as Ithaca365: {error!r}") from error
         if not names:
             raise RecordingError(f"the traversal {scene} has no frames from {channel}")
-        super().__init__(version.resolve().parent, names=names)
+        super().__init__(version.resolve().parent, names=names, bit_depth=bit_depth)
 
     def places(self) -> Places:
         return make_track("ego_pose.json", self._times, self._points, geographic=False).places(self._times)

@@ -21,9 +21,9 @@ MAX_DOTS = 2000
 
 def write_page(folder: Path, pairs: list[Pair], places: list[Array | None], sunny: Route, lines: list[str]) -> None:
     def example(pair: Pair) -> dict[str, Any]:
-        adverse, twin = (read_image(folder / name).to_rgb() for name in (pair.adverse, pair.sunny))
-        twin = warped(cv2.resize(twin, adverse.shape[1::-1]), pair.warp)
-        pictures = {"before": data_url(jpeg(adverse)), "after": data_url(jpeg(twin))}
+        adverse, reference = (read_image(folder / name).to_rgb() for name in (pair.adverse, pair.sunny))
+        reference = warped(cv2.resize(reference, adverse.shape[1::-1]), pair.warp)
+        pictures = {"before": data_url(jpeg(adverse)), "after": data_url(jpeg(reference))}
         return {"pair": pair, "size": (1, 1), "boxes": {}, **pictures}
 
     ranked = sorted(pairs, key=lambda pair: pair.alignment)

@@ -1,4 +1,4 @@
-"""Lining up two pictures of one place by their edges, which outlast a change of light."""
+"""Lining up two pictures of one place by their edges."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -6,31 +6,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from weather_i2i_ros.images.edges import COARSE, edges
 from weather_i2i_ros.images.frame import Array
 
 IDENTITY = np.eye(2, 3)
-COARSE, FINE = (128, 80), (256, 160)
+FINE = 256, 160
 ZOOMS = 0.75, 0.83, 0.91, 1.0, 1.1, 1.21, 1.33
 MIN_SCORE = 0.2  # Below this, the best of so many tries is luck.
 
 
 class Registration(NamedTuple):
     warp: Array
-    """2×3, from a place in the adverse frame to that place in the sunny one, both from 0 to 1."""
+    """2×3, from a point in the adverse frame to that point in the sunny one, both from 0 to 1."""
     before: float
     """Correlation of the two frames' edges, from −1 to 1."""
     after: float
-
-
-def edges(rgb: Array, size: tuple[int, int]) -> Array:
-    """Edge strength, relative to the edges around it."""
-    grey: Array = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA).astype(
-        np.float32
-    )
-    grey = cv2.GaussianBlur(grey, (0, 0), 0.8)
-    strength = cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
-    around = cv2.blur(strength, (size[0] // 8,) * 2)
-    return cv2.GaussianBlur((strength - around) / (around + 0.3 * strength.mean() + 1e-3), (0, 0), 1.0)
 
 
 def correlation(a: Array, b: Array) -> float:

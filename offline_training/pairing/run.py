@@ -1,6 +1,5 @@
 """`pair`: matches, thins, splits and registers frames, and writes them with a table and a page."""
 
-import dataclasses
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -12,8 +11,8 @@ import numpy as np
 from tqdm import tqdm
 
 from offline_training.pairing import page, splits
-from offline_training.pairing.bias import find_bias
 from offline_training.pairing.layouts import Acdc, open_drive
+from offline_training.pairing.matching import match_frames
 from offline_training.pairing.registration import register
 from offline_training.pairing.table import PAIRS, Pair, write_pairs
 from weather_i2i_ros.atomic import staged
@@ -23,11 +22,12 @@ from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.outputs import check_output
 from weather_i2i_ros.recordings.recording import StampedFrame
-from weather_i2i_ros.recordings.route import MAX_DISTANCE_M, Route, Twins, find_twins
+from weather_i2i_ros.recordings.route import MAX_DISTANCE_M, Route, thinned
 from weather_i2i_ros.threads import ordered_map
 
 GAP_M, GAP_FRAMES = 20.0, 5
 _OWN_FILES = {PAIRS, page.PAGE, "adverse", "sunny"}
+_DEEP_SUFFIXES = ".png", ".tif", ".tiff", ".ppm"
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,15 @@ class Options:
     shares: tuple[float, ...] = 0.7, 0.1, 0.2
     register: bool = True
     overwrite: bool = False
+    check: bool = True
+    """Whether the pictures correct the positions, and may refuse the pairs."""
+    bit_depth: int = 0
 
 
 class Match(NamedTuple):
     drive: int
     frame: int
-    twin: int
+    reference: int
     place: Array | None
 
 
@@ -55,9 +58,9 @@ def pair(adverse: Sequence[Path], sunny: Path, out: Path, options: Options) -> l
     if out.exists() and (
         others := {path.name for path in out.iterdir()} - (_OWN_FILES if (out / PAIRS).exists() else set())
     ):
-        raise RecordingError(f"{out} holds {min(others)}, which `pair` did not write; choose another place")
-    theirs = Route(open_drive(sunny, options.camera, sunny=True))
-    drives = [Route(open_drive(path, options.camera, sunny=False)) for path in adverse]
+        raise RecordingError(f"{out} holds {min(others)}, which `pair` did not write; choose another folder")
+    theirs = Route(open_drive(sunny, options.camera, sunny=True, bit_depth=options.bit_depth))
+    drives = [Route(open_drive(path, options.camera, sunny=False, bit_depth=options.bit_depth)) for path in adverse]
     notes, rejected, matches = list[str](), Counter[str](), list[Match]()
     for number, (path, drive) in enumerate(zip(adverse, drives, strict=True)):
         matches += _match(number, drive, theirs, options, rejected, notes, path.name)
@@ -94,47 +97,30 @@ def _match(
     for label, route in ((name, drive), *([] if number else [("the sunny drive", sunny)])):
         if route.places:
             notes += [f"{label}: {count:,} positions rejected: {why}" for why, count in route.places.rejected.items()]
-    if isinstance(drive.recording, Acdc) and isinstance(sunny.recording, Acdc):
-        stems = {sunny.recording.stem(other): index for index, other in enumerate(sunny.names)}
-        numbers = np.array([stems.get(drive.recording.stem(own), -1) for own in drive.names])
-        twins = Twins(numbers, "name", Counter({"no file of that name": int((numbers < 0).sum())}))
-    else:
-        if bool(drive.places) != bool(sunny.places):
-            raise RecordingError(
-                f"{'the sunny drive' if drive.places else name} has no usable positions and the other has"
-            )
-        comparable = drive.places and sunny.places and drive.places.geographic == sunny.places.geographic
-        if comparable and drive.places and (bias := find_bias(drive, sunny)) is not None:
-            drive.places = dataclasses.replace(drive.places, points=drive.places.points + bias)
-            notes.append(f"{name}: its pictures show its positions to be {np.linalg.norm(bias):.1f} m off; corrected")
-        twins = find_twins(drive, sunny, options.max_distance_m)
-    if twins.matched_by == "nothing" or (twins.matched_by == "order" and drive.recording.topic):
-        raise RecordingError(
-            f"{name} and the sunny drive have no positions (NavSatFix, Odometry or poses.csv), "
-            "and are not folders or videos with the same names or as many frames"
-        )
-    notes.append(f"{name}: matched by {twins.matched_by}")
-    rejected += twins.rejected
-    frames = np.flatnonzero(twins.numbers >= 0)
-    if drive.places:
-        kept = frames[splits.thinned(drive.places.points[frames], options.spacing_m)]
+    matches, points, found, _ = match_frames(drive, sunny, name, options.max_distance_m, options.check)
+    notes += [f"{name}: {note}" for note in (*found, f"matched by {matches.matched_by}")]
+    rejected += matches.rejected
+    frames = np.flatnonzero(matches.numbers >= 0)
+    if points is not None:
+        kept = frames[thinned(points[frames], options.spacing_m)]
         rejected[f"within {options.spacing_m:g} m of another pair"] += len(frames) - len(kept)
         frames = kept
-    return [
-        Match(number, n, twins.numbers[n], drive.places.points[n] if drive.places else None) for n in frames.tolist()
-    ]
+    return [Match(number, n, matches.numbers[n], None if points is None else points[n]) for n in frames.tolist()]
 
 
 def _split(matches: list[Match], drives: list[Route], sunny: Route, options: Options, notes: list[str]) -> Array:
     recordings = [drive.recording for drive in drives if isinstance(drive.recording, Acdc)]
     if len(recordings) == len(drives):
         return np.array([recordings[match.drive].split(drives[match.drive].names[match.frame]) for match in matches])
-    twins = np.array([match.twin for match in matches])
+    references = np.array([match.reference for match in matches])
     if sunny.places:
-        gap, places = options.gap or GAP_M, [np.array([match.place for match in matches]), sunny.places.points[twins]]
+        gap, places = (
+            options.gap or GAP_M,
+            [np.array([match.place for match in matches]), sunny.places.points[references]],
+        )
         order = splits.first_visits(places[1], sunny.places.points, gap / 2)
     else:
-        gap, places, order = options.gap or GAP_FRAMES, [twins[:, None]], twins
+        gap, places, order = options.gap or GAP_FRAMES, [references[:, None]], references
     chosen = splits.split_by_place(order, places, options.shares, gap)
     if "train" not in chosen:
         notes.append("the route is too short to split with a gap, so every pair is for training")
@@ -150,35 +136,38 @@ def _split(matches: list[Match], drives: list[Route], sunny: Route, options: Opt
 def _write_images(
     kept: list[tuple[Match, str]], drives: list[Route], sunny: Route, folder: Path, options: Options
 ) -> tuple[list[Pair], list[Array | None]]:
-    def extract(route: Route, numbers: set[int], place: str) -> dict[int, str]:
+    def extract(route: Route, numbers: set[int], subfolder: str) -> dict[int, str]:
         def save(stamped: StampedFrame) -> tuple[int, str]:
             stills = route.recording if isinstance(route.recording, ImageFiles) else None
             inside = "/".join(part for part in Path(stamped.name).parts if part not in ("..", "/"))
-            target = folder / (name := f"{place}/{inside}" if stills else f"{place}/{inside}.jpg")
+            target = folder / (name := f"{subfolder}/{inside}" if stills else f"{subfolder}/{inside}.jpg")
             target.parent.mkdir(parents=True, exist_ok=True)
-            if stills:
+            # A copy of 16-bit samples would be read again without the depth that was given.
+            if stills and not (options.bit_depth and target.suffix.lower() in _DEEP_SUFFIXES):
                 shutil.copyfile(stills.folder / stamped.name, target)
             else:
-                target.write_bytes(encode_image(stamped.frame, ".jpg"))
+                target.write_bytes(encode_image(stamped.frame, target.suffix))
             return route.number[stamped.name], name
 
         frames = route.recording.frames({route.names[number] for number in numbers})
-        return dict(tqdm(ordered_map(save, frames), place, len(numbers), unit="frame", leave=False, disable=None))
+        return dict(tqdm(ordered_map(save, frames), subfolder, len(numbers), unit="frame", leave=False, disable=None))
 
-    twins = extract(sunny, {match.twin for match, _ in kept}, "sunny")
+    references = extract(sunny, {match.reference for match, _ in kept}, "sunny")
     frames = [
         extract(drive, {m.frame for m, _ in kept if m.drive == n}, f"adverse/{n}" if len(drives) > 1 else "adverse")
         for n, drive in enumerate(drives)
     ]
-    whole = [(match, split) for match, split in kept if match.twin in twins and match.frame in frames[match.drive]]
+    whole = [
+        (match, split) for match, split in kept if match.reference in references and match.frame in frames[match.drive]
+    ]
 
     def described(entry: tuple[Match, str]) -> Pair:
         match, split = entry
-        names = frames[match.drive][match.frame], twins[match.twin]
+        names = frames[match.drive][match.frame], references[match.reference]
         found = register(
             read_image(folder / names[0]).to_rgb(), read_image(folder / names[1]).to_rgb(), options.register
         )
-        distance = np.linalg.norm(sunny.places.points[match.twin] - match.place) if sunny.places else np.nan
+        distance = np.linalg.norm(sunny.places.points[match.reference] - match.place) if sunny.places else np.nan
         return Pair(*names, float(distance), split, found.after, found.warp)
 
     pairs = list(tqdm(ordered_map(described, whole), "aligning", len(whole), unit="pair", disable=None))

@@ -1,26 +1,12 @@
-"""Thinning pairs along a route, and splitting them by place."""
-
-import math
-from collections import deque
+"""Splitting pairs by place."""
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.recordings.route import thinned
 
 SPLITS = "train", "val", "test"
-_REMEMBERED = 12  # A standing receiver wanders among a few places; each of them counts once.
-
-
-def thinned(points: Array, spacing_m: float) -> Array:
-    """The indices of the points to keep, in order."""
-    kept: list[int] = []
-    recent: deque[list[float]] = deque(maxlen=_REMEMBERED)
-    for index, point in enumerate(points.tolist()):
-        if all(math.dist(point, other) >= spacing_m * (1 - 1e-4) for other in recent):
-            kept.append(index)
-            recent.appendleft(point)
-    return np.array(kept, int)
 
 
 def first_visits(points: Array, route: Array, within_m: float) -> Array:

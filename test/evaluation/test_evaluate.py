@@ -114,7 +114,7 @@ def test_two_drives_with_gps(tmp_path, drive, translator):
 
     source, sunny, second = record("dusk", 0.1, 1, dusk=1), record("sunny", 0, 1), record("second", 0.05, 1)
     report = run(source, translator, detector=None, segmenter=bright_or_dark, reference=sunny, ceiling=second)
-    assert report["inputs"]["reference twins"] == "8, matched by position"
+    assert report["inputs"]["reference frames"].startswith("8, matched by position")
     assert report["tasks"]["localisation"]["unit"] == "m"
     assert scores(report, "localisation")["ceiling"] == pytest.approx(0.55, abs=0.01)
     for task, sign in (("segmentation", 1), ("fid", -1)):
@@ -122,7 +122,7 @@ def test_two_drives_with_gps(tmp_path, drive, translator):
         assert raw < model < ceiling
     assert "inception_v3.tv_in1k" in report["tasks"]["kid"]["note"]
     assert "not aligned" in report["left_out"]["LPIPS, PSNR, SSIM"]
-    assert "no frame has a twin" in str(run(source, translator, reference=record("back", 7, -1))["left_out"])
+    assert "no frame has a reference frame" in str(run(source, translator, reference=record("back", 7, -1))["left_out"])
 
 
 def test_an_aligned_reference(tmp_path, drive, translator):

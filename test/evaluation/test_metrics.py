@@ -94,7 +94,7 @@ def verdict(differences, stamps, **options):
         ratio.add("raw", number, 50)
         ratio.add("model", number, 50 + difference)
     task = ratio.task("key", "", "", "", **options)
-    return verdicts.judge(task, ["raw", "model"], verdicts.stretches(stamps))["methods"]["model"]["verdict"]
+    return verdicts.judge(task, ["raw", "model"], verdicts.segments(stamps))["methods"]["model"]["verdict"]
 
 
 def test_verdicts_follow_direction_kind_and_tolerance():

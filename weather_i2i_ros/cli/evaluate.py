@@ -44,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     truth.add_argument("--reference", type=Path, metavar="SUNNY", help="the same route in sun")
     truth.add_argument("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, for the best possible")
     truth.add_argument("--aligned", action="store_true", help="take the reference as aligned to the pixel")
+    truth.add_argument("--no-check", action="store_true", help="trust positions, names or order")
     fleet.add_arguments(parser)
 
 

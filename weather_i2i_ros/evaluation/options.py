@@ -19,6 +19,8 @@ class Options:
     reference: Path | None = None
     ceiling: Path | None = None
     aligned: bool = False
+    no_check: bool = False
+    """Trust the positions, names or order that give each frame its reference frame, whatever the pictures show."""
     max_frames: int = 600
     sweep: Sequence[str] = ()
     sweep_frames: int = 40

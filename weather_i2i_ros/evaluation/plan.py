@@ -15,7 +15,6 @@ from weather_i2i_ros.evaluation.task import Measure
 from weather_i2i_ros.perception import load
 from weather_i2i_ros.perception.boxes import MOVERS, SURE, TRAFFIC_LIGHT, ByClass
 from weather_i2i_ros.perception.labels import CocoLabels
-from weather_i2i_ros.recordings.paths import open_recording
 from weather_i2i_ros.recordings.recording import Recording, evenly, reopened
 from weather_i2i_ros.recordings.route import Route
 from weather_i2i_ros.recordings.sidecars import SidecarFiles
@@ -23,7 +22,7 @@ from weather_i2i_ros.settings import require
 
 
 class Plan:
-    def __init__(self, recording: Recording, options: Options, spool: Path) -> None:
+    def __init__(self, recording: Recording, options: Options, spool: Path, bit_depth: int = 0) -> None:
         require(bool(options.reference or not options.ceiling), "--ceiling needs --reference")
         require(bool(options.detector or not options.labels), "--labels needs a detector")
         require(bool(options.segmenter or not options.masks), "--masks needs --segmenter")
@@ -41,33 +40,39 @@ class Plan:
             names = [name for name in names if any(name in truth for truth in truths)]
         self.judged = evenly(names, options.max_frames)
 
-        self.reference, self.ceiling = (
-            Reference(self.route, self.judged, self._open(path), options.max_frames, spool / role) if path else None
-            for role, path in (("reference", options.reference), ("ceiling", options.ceiling))
-        )
-        self.aligned = bool(self.reference and self.reference.twins) and (options.aligned or self._looks_aligned())
+        paths = {"reference": options.reference, "ceiling": options.ceiling}
+        drives = {
+            role: Reference(self.route, self.judged, path, options, spool / role, bit_depth)
+            for role, path in paths.items()
+            if path
+        }
+        self.reference, self.ceiling = drives.get("reference"), drives.get("ceiling")
+        self.left_out = {
+            f"{role} frames": f"they do not show the same places: {drive.objection}"
+            for role, drive in drives.items()
+            if drive.objection
+        }
+        self.aligned = bool(self.reference and self.reference.matched) and (options.aligned or self._looks_aligned())
         categories = self.labels.categories if self.labels else None
         self.detector = load.load_detector(options.detector, categories) if options.detector else None
         self._segmenter = load.load_segmenter(options.segmenter) if options.segmenter else None
         self._depth_model = load.load_depth_model(options.depth_model) if options.depth_model else None
-        self.left_out: dict[str, str] = {}
-
-    def _open(self, path: Path) -> Recording:
-        return open_recording(path, camera=self.route.recording.topic, any_camera=True)
 
     def _looks_aligned(self) -> bool:
         assert self.reference
-        frames = reopened(self.route.recording).frames(evenly(list(self.reference.twins), 24))
-        pairs = ((stamped.frame.to_rgb(), self.reference.twin(stamped.name)) for stamped in frames)
-        votes = [is_aligned(rgb, twin.rgb) for rgb, twin in pairs if twin]
+        frames = reopened(self.route.recording).frames(evenly(list(self.reference.matched), 24))
+        pairs = ((stamped.frame.to_rgb(), self.reference.frame_for(stamped.name)) for stamped in frames)
+        votes = [is_aligned(rgb, sunny.rgb) for rgb, sunny in pairs if sunny]
         return bool(votes) and bool(np.mean(votes) >= 0.75)
 
     def truth(self, sample: Sample) -> ByClass | None:
-        """Given boxes, else the detector's own on an aligned twin."""
+        """Given boxes, else the detector's own on an aligned reference frame."""
         if self.labels:
             return self.labels.boxes(sample.name, sample.raw.shape) if sample.name in self.labels else None
-        if self.aligned and self.detector and sample.twin and sample.twin.rgb.shape == sample.raw.shape:
-            return {name: boxes.above(SURE) for name, boxes in sample.result(self.detector, sample.twin.rgb).items()}
+        if self.aligned and self.detector and sample.reference and sample.reference.rgb.shape == sample.raw.shape:
+            return {
+                name: boxes.above(SURE) for name, boxes in sample.result(self.detector, sample.reference.rgb).items()
+            }
         return None
 
     def traffic_lights(self, sample: Sample) -> ByClass | None:
@@ -80,26 +85,26 @@ class Plan:
         return list(self._downstream())
 
     def _downstream(self) -> Iterator[Measure]:
-        options, twins = self.options, bool(self.reference and self.reference.twins)
+        options, matched = self.options, bool(self.reference and self.reference.matched)
         if self.detector is None:
             self.left_out["detection, objects lost and invented"] = "there is no detector"
         elif self.labels or self.aligned:
             classes = self.labels.classes if self.labels else [*MOVERS, TRAFFIC_LIGHT]
-            labelled_by = "from the given labels" if self.labels else "model-labelled on the sunny twins"
+            labelled_by = "from the given labels" if self.labels else "model-labelled on the reference frames"
             yield Detection(self.detector, self.truth, classes, labelled_by)
             yield Objects(self.detector, self.truth, classes)
         else:
             self.left_out["detection"] = "there are no --labels, so only agreement with the raw frames is given"
             yield Objects(self.detector, None, [])
 
-        if self._segmenter and (self._masks or twins):
+        if self._segmenter and (self._masks or matched):
             yield dense.segmentation(self._segmenter, self._masks, options.void, self.detector)
         else:
-            self.left_out["segmentation"] = "it needs --segmenter, and --masks or twins in a --reference drive"
-        if self._depth_model and (self._depths or twins):
+            self.left_out["segmentation"] = "it needs --segmenter, and --masks or frames matched in --reference"
+        if self._depth_model and (self._depths or matched):
             yield dense.depth(self._depth_model, self._depths, self.detector)
         else:
-            self.left_out["depth"] = "it needs --depth-model, and --depths or twins in a --reference drive"
+            self.left_out["depth"] = "it needs --depth-model, and --depths or frames matched in --reference"
 
     def against_reference(self) -> Iterator[Measure]:
         if self.reference is None:
@@ -109,10 +114,10 @@ class Plan:
         from weather_i2i_ros.evaluation.measures.realism import Realism
 
         yield Realism(rgb for _, rgb in self.reference.frames())
-        if not self.reference.twins:
+        if not self.reference.matched:
             self.left_out["localisation, LPIPS, PSNR, SSIM"] = (
-                "no frame has a twin in the reference: that needs positions within 3 m and the same way, "
-                "the same names, or as many frames"
+                "no frame has a reference frame: that needs pictures of the same places, and positions within 3 m "
+                "and the same way, the same names, or as many frames"
             )
             return
         by_position = self.reference.matched_by == "position"
@@ -126,12 +131,16 @@ class Plan:
 
     def _distance(self, sample: Sample, method: str, found: str) -> float:
         """From where a frame was taken to the sunny frame that was retrieved for it."""
-        assert self.reference and sample.twin
+        assert self.reference and sample.reference
         sunny = self.reference.route
         if self.reference.matched_by != "position":
-            return abs(sunny.number[found] - sunny.number[sample.twin.name])
-        route, name = self.route, sample.name
-        if method == CEILING and self.ceiling and sample.ceiling and self.ceiling.matched_by == "position":
-            route, name = self.ceiling.route, sample.ceiling.name
-        assert route.places and sunny.places
-        return float(np.linalg.norm(route.places.points[route.number[name]] - sunny.places.points[sunny.number[found]]))
+            return abs(sunny.number[found] - sunny.number[sample.reference.name])
+        assert self.reference.points is not None and sunny.places
+        number, ceiling = self.route.number[sample.name], self.ceiling
+        point = self.reference.points[number]
+        if method == CEILING and sample.ceiling and ceiling and ceiling.points is not None and ceiling.route.places:
+            # Each sunny drive has its own receiver's error, so only the step from the judged frame carries over.
+            point = (
+                point + ceiling.route.places.points[ceiling.route.number[sample.ceiling.name]] - ceiling.points[number]
+            )
+        return float(np.linalg.norm(point - sunny.places.points[sunny.number[found]]))

@@ -1,4 +1,4 @@
-"""A sunny drive: which of its frames is the twin of each judged frame."""
+"""A sunny drive: which of its frames is the reference frame of each judged frame."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -7,46 +7,55 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weather_i2i_ros.evaluation.sample import Twin
+from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.evaluation.sample import ReferenceFrame
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.recordings.image_files import ImageFiles
-from weather_i2i_ros.recordings.recording import Recording, evenly, require_frames
-from weather_i2i_ros.recordings.route import Route, find_twins
+from weather_i2i_ros.recordings.matching.checked import match_and_check
+from weather_i2i_ros.recordings.paths import open_recording
+from weather_i2i_ros.recordings.recording import evenly, require_frames
+from weather_i2i_ros.recordings.route import Route
 
 ALIGNED_PIXELS = 1.0  # At 512 wide.
 
 
 class Reference:
-    def __init__(self, ours: Route, judged: Sequence[str], sunny: Recording, most: int, spool: Path) -> None:
-        self.route = Route(sunny)
-        numbers, self.matched_by, _ = find_twins(ours, self.route)
-        self.twins = {name: self.route.names[n] for name in judged if (n := numbers[ours.number[name]]) >= 0}
-        wanted = set(self.twins.values()) or set(evenly(self.route.names, most))
+    def __init__(
+        self, ours: Route, judged: Sequence[str], path: Path, options: Options, spool: Path, bit_depth: int
+    ) -> None:
+        sunny = open_recording(path, camera=ours.recording.topic, any_camera=True, bit_depth=bit_depth)
+        self.route, check = Route(sunny), not (options.no_check or options.aligned)
+        matches, self.points, self.notes, self.objection = match_and_check(ours, self.route, check=check)
+        self.matched_by, numbers = matches.matched_by, matches.numbers
+        usable = () if self.objection else judged
+        self.matched = {name: self.route.names[n] for name in usable if (n := numbers[ours.number[name]]) >= 0}
+        wanted = set(self.matched.values()) or set(evenly(self.route.names, options.max_frames))
         self._files: dict[str, Path] = {}
         # A stream cannot be read out of order, so the frames that are needed wait on disk.
         spool.mkdir()
         for stamped in sunny.frames(wanted):
-            if isinstance(sunny, ImageFiles):
+            # A file of 16-bit samples would be read again without the depth that was given.
+            if isinstance(sunny, ImageFiles) and not bit_depth:
                 self._files[stamped.name] = sunny.folder / stamped.name
             else:
                 self._files[stamped.name] = spool / f"{len(self._files)}.png"
                 self._files[stamped.name].write_bytes(encode_image(stamped.frame, ".png"))
         require_frames(len(self._files), sunny.path, sunny.skipped)
 
-    def twin(self, name: str) -> Twin | None:
-        other = self.twins.get(name, "")
-        return Twin(other, read_image(self._files[other]).to_rgb()) if other in self._files else None
+    def frame_for(self, name: str) -> ReferenceFrame | None:
+        other = self.matched.get(name, "")
+        return ReferenceFrame(other, read_image(self._files[other]).to_rgb()) if other in self._files else None
 
     def frames(self) -> Iterator[tuple[str, Array]]:
         return ((name, read_image(path).to_rgb()) for name, path in self._files.items())
 
 
-def is_aligned(rgb: Array, twin: Array) -> bool:
+def is_aligned(rgb: Array, reference: Array) -> bool:
     """Whether the edges of two frames lie on one another, whatever their light."""
-    if rgb.shape != twin.shape:
+    if rgb.shape != reference.shape:
         return False
-    greys = [cv2.cvtColor(at_width(image, 512), cv2.COLOR_RGB2GRAY).astype(np.float32) for image in (rgb, twin)]
+    greys = [cv2.cvtColor(at_width(image, 512), cv2.COLOR_RGB2GRAY).astype(np.float32) for image in (rgb, reference)]
     height, width = (side // 2 for side in greys[0].shape)
     if min(height, width) < 16:
         return False

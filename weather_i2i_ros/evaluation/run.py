@@ -21,7 +21,7 @@ from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Measure, Task
-from weather_i2i_ros.evaluation.verdicts import judge, stretches, verdicts_of
+from weather_i2i_ros.evaluation.verdicts import judge, segments, verdicts_of
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.translator import MAX_GAP_S, Translator
 from weather_i2i_ros.perception.load import describe
@@ -37,10 +37,10 @@ _WHEN_EMPTY = {
 }
 
 
-def evaluate(recording: Recording, translator: Translator, options: Options) -> dict[str, Any]:
-    """The report's contents. All but `latency_ms` is the same from run to run."""
+def evaluate(recording: Recording, translator: Translator, options: Options, bit_depth: int = 0) -> dict[str, Any]:
+    """The report's contents. All but `latency_ms` is the same from run to run. `bit_depth` is the sunny drives'."""
     with tempfile.TemporaryDirectory() as spool:
-        plan = Plan(recording, options, Path(spool))
+        plan = Plan(recording, options, Path(spool), bit_depth)
         diversity = _diversity(plan, translator)
         measures: list[Measure] = [*plan.downstream(), *plan.against_reference()]
         measures += [Lamps(plan.traffic_lights), Flicker(), Daylight()]
@@ -101,12 +101,12 @@ def _diversity(plan: Plan, translator: Translator) -> dict[str, Any] | None:
 
 
 def judge_all(tasks: list[Task], methods: Sequence[str], stamps: list[float | None]) -> dict[str, Any]:
-    stretch_of = stretches(stamps)
+    segment_of = segments(stamps)
     return {
         task.key: {
             **{key: getattr(task, key) for key in ("title", "unit", "note", "kind", "higher_is_better", "tolerance")},
             "frames": len(task.frames),
-            **judge(task, methods, stretch_of),
+            **judge(task, methods, segment_of),
             "series_title": task.series_title,
             "series": {m: [values.get(n) for n in range(len(stamps))] for m, values in task.series.items()},
         }
@@ -132,10 +132,11 @@ def describe_run(plan: Plan, translator: Translator, names: list[str]) -> dict[s
     skipped = {"recording": recording.skipped}
     for role, drive in (("reference", plan.reference), ("ceiling", plan.ceiling)):
         if drive:
-            inputs[f"{role} twins"] = f"{len(drive.twins)}, matched by {drive.matched_by}"
+            inputs[f"{role} frames"] = "; ".join([f"{len(drive.matched)}, matched by {drive.matched_by}", *drive.notes])
             skipped[role] = drive.route.recording.skipped
     return {
         "inputs": {key: value for key, value in inputs.items() if value is not None} | {"version": __version__},
+        "settings": {"style": translator.style, "void": options.void, **translator.model.settings},
         "skipped": {role: asdict(frames) for role, frames in skipped.items()},
         "frames": {"names": names, "seconds": None if start is None else [(stamps[n] or 0) - start for n in names]},
     }
@@ -164,11 +165,13 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
         translator.selection.prepare(stamped.frame.shape)
         translated = timed(MODEL, stream.process, stamped.frame, stamped.stamp).frame
         if stamped.name in judged:
-            twin, ceiling = (drive.twin(stamped.name) if drive else None for drive in (plan.reference, plan.ceiling))
+            reference, ceiling = (
+                drive.frame_for(stamped.name) if drive else None for drive in (plan.reference, plan.ceiling)
+            )
             gap = (times.get(stamped.name) or 0) - (times.get(last[0].name) or 0) if last else 0
             previous = (last_images or images(*last)) if last and 0 < gap <= MAX_GAP_S else None
             last_images = images(stamped, translated)
-            yield Sample(number, stamped.name, last_images, twin, ceiling, previous)
+            yield Sample(number, stamped.name, last_images, reference, ceiling, previous)
             number += 1
         else:
             last_images = None

@@ -11,7 +11,7 @@ T = TypeVar("T")
 RAW, MODEL, CEILING = "raw", "model", "ceiling"
 
 
-class Twin(NamedTuple):
+class ReferenceFrame(NamedTuple):
     """The sunny drive's frame at the same place."""
 
     name: str
@@ -21,12 +21,12 @@ class Twin(NamedTuple):
 @dataclass
 class Sample:
     number: int
-    """Its place among the judged frames."""
+    """Its index among the judged frames."""
     name: str
     images: dict[str, Array]
     """RGB by method. A method that changed nothing holds the raw array itself."""
-    twin: Twin | None = None
-    ceiling: Twin | None = None
+    reference: ReferenceFrame | None = None
+    ceiling: ReferenceFrame | None = None
     previous: dict[str, Array] | None = None
     """The frame before, by method, where frames follow one another."""
     _results: dict[tuple[object, int], Any] = field(default_factory=dict)

@@ -46,7 +46,9 @@ class Sweep:
             for kind, severity in self._occlusions:
                 images[_name(kind, severity, RAW)] = occluded = self._occluded(stamped, kind, severity)
                 images[_name(kind, severity, MODEL)] = self._translated(occluded)
-            sample = Sample(number, stamped.name, images, plan.reference.twin(stamped.name) if plan.reference else None)
+            sample = Sample(
+                number, stamped.name, images, plan.reference.frame_for(stamped.name) if plan.reference else None
+            )
             for measure in measures:
                 measure.add(sample)
             names.append(stamped.name)

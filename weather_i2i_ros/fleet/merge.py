@@ -10,7 +10,7 @@ import numpy as np
 
 from weather_i2i_ros.evaluation.run import FORMAT_VERSION, METHODS
 from weather_i2i_ros.evaluation.task import Ratio
-from weather_i2i_ros.evaluation.verdicts import HELPS, HURTS, INCONCLUSIVE, MIN_STRETCHES, judge, verdicts_of
+from weather_i2i_ros.evaluation.verdicts import HELPS, HURTS, INCONCLUSIVE, MIN_SEGMENTS, judge, verdicts_of
 
 _DESCRIBED = "title", "unit", "kind", "higher_is_better", "tolerance"
 
@@ -36,7 +36,7 @@ def _merged(key: str, parts: dict[str, Any]) -> dict[str, Any]:
     for method in METHODS[1:]:
         counts = Counter(part["methods"][method].get("verdict", INCONCLUSIVE) for part in parts.values())
         judged["methods"][method]["recordings"] = dict(counts)
-        if len(parts) < MIN_STRETCHES:  # Too few to resample, so their own verdicts decide.
+        if len(parts) < MIN_SEGMENTS:  # Too few to resample, so their own verdicts decide.
             agreed = HELPS if counts[HELPS] == len(parts) else INCONCLUSIVE
             judged["methods"][method]["verdict"] = HURTS if counts[HURTS] else agreed
     each = {name: part["methods"] for name, part in parts.items()}

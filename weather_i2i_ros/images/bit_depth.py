@@ -18,7 +18,7 @@ VOTES, WINDOW = 3, 30
 class BitDepth:
     """One camera's depth. ROS has no encoding for 10, 12 or 14 bits, so unless told, this finds the fewest that do.
 
-    `bits` is 0 until known. It never goes back down, or a dark stretch would flash, so no one frame may raise it.
+    `bits` is 0 until known. It never goes back down, or a dark scene would flash, so no one frame may raise it.
     """
 
     def __init__(self, bits: int = 0) -> None:

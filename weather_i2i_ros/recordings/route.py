@@ -1,6 +1,7 @@
 """Two drives of one route: which frames show the same place."""
 
-from collections import Counter
+import math
+from collections import Counter, deque
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from weather_i2i_ros.recordings.track import Places
 
 MAX_DISTANCE_M = 3.0
 MAX_HEADING_DEGREES = 30.0
+_REMEMBERED = 12  # A standing receiver wanders among a few places; each of them counts once.
 
 
 class Route:
@@ -27,15 +29,15 @@ class Route:
         self.places = recording.places() if with_places else None
 
 
-class Twins(NamedTuple):
+class Matches(NamedTuple):
     numbers: Array
-    """For each frame, its twin's number in the other drive, or −1."""
+    """For each frame, its reference frame's number in the other drive, or −1."""
     matched_by: str
     """position, name, order or nothing."""
     rejected: Counter[str]
 
 
-def find_twins(ours: Route, theirs: Route, max_distance_m: float = MAX_DISTANCE_M) -> Twins:
+def find_matches(ours: Route, theirs: Route, max_distance_m: float = MAX_DISTANCE_M) -> Matches:
     if ours.places and theirs.places:
         if ours.places.geographic != theirs.places.geographic:
             raise RecordingError("one drive has latitude and longitude and the other x and y; they cannot be compared")
@@ -44,10 +46,21 @@ def find_twins(ours: Route, theirs: Route, max_distance_m: float = MAX_DISTANCE_
     stills = isinstance(ours.recording, ImageFiles) and isinstance(theirs.recording, ImageFiles)
     if stills and (named := match_names(ours.names, theirs.names)):
         numbers = np.array([theirs.number.get(named.get(name, ""), -1) for name in ours.names])
-        return Twins(numbers, "name", +Counter({"no file of that name": int((numbers < 0).sum())}))
+        return Matches(numbers, "name", +Counter({"no file of that name": int((numbers < 0).sum())}))
     if len(ours.names) == len(theirs.names):
-        return Twins(np.arange(len(ours.names)), "order", Counter())
-    return Twins(np.full(len(ours.names), -1), "nothing", Counter())
+        return Matches(np.arange(len(ours.names)), "order", Counter())
+    return Matches(np.full(len(ours.names), -1), "nothing", Counter())
+
+
+def thinned(points: Array, spacing_m: float) -> Array:
+    """The indices of the points to keep, in order."""
+    kept: list[int] = []
+    recent: deque[list[float]] = deque(maxlen=_REMEMBERED)
+    for index, point in enumerate(points.tolist()):
+        if all(math.dist(point, other) >= spacing_m * (1 - 1e-4) for other in recent):
+            kept.append(index)
+            recent.appendleft(point)
+    return np.array(kept, int)
 
 
 def same_way(ours: Array, theirs: Array) -> Array:
@@ -55,7 +68,7 @@ def same_way(ours: Array, theirs: Array) -> Array:
     return np.asarray(~((ours * theirs).sum(axis=-1) < np.cos(np.radians(MAX_HEADING_DEGREES))))
 
 
-def _by_position(ours: Places, theirs: Places, max_distance_m: float) -> Twins:
+def _by_position(ours: Places, theirs: Places, max_distance_m: float) -> Matches:
     known, located = (np.flatnonzero(np.isfinite(places.points[:, 0])) for places in (theirs, ours))
     tree, numbers, near = KDTree(theirs.points[known]), np.full(len(ours.points), -1), np.zeros(len(ours.points), bool)
     # Nearest first, looking further only where all so far face another way.
@@ -75,4 +88,4 @@ def _by_position(ours: Places, theirs: Places, max_distance_m: float) -> Twins:
         f"no sunny frame within {max_distance_m:g} m": len(located) - int(near.sum()),
         "the sunny drive faces another way": int((near & (numbers < 0)).sum()),
     }
-    return Twins(numbers, "position", +Counter(rejected))
+    return Matches(numbers, "position", +Counter(rejected))

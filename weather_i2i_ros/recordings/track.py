@@ -11,12 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from weather_i2i_ros.images.frame import Array
 
 MAX_GAP_S = 2.5  # No position is made up across a longer silence, such as a tunnel.
-MAX_SPREAD_M = 10.0
+MAX_DEVIATION_M = 10.0
 HEADING_BASE_M = 4.0
 MAX_SPEED_M_S = 90.0
 JUMP_M = 4.0  # A step this far from what the steps around it predict, beyond what braking explains.
 MAX_ACCELERATION_M_S2 = 4.0
-EXCURSION_S = 5.0  # A shorter stretch that begins or ends with a jump is the receiver's mistake.
+EXCURSION_S = 5.0  # A shorter segment that begins or ends with a jump is the receiver's mistake.
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,13 @@ class Places:
     headings: Array
     geographic: bool
     rejected: Counter[str]
+    track: "Track"
+    times: Array
+    """The frames', on the track's clock."""
+
+    def later(self, seconds: float) -> "Places":
+        """Where the frames were taken if the track's clock is this far ahead of theirs."""
+        return self.track.places(self.times + seconds)
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class Track:
     rejected: Counter[str]
 
     def places(self, times: Array) -> Places:
-        return Places(self.at(times), self.heading_at(times), self.geographic, self.rejected)
+        return Places(self.at(times), self.heading_at(times), self.geographic, self.rejected, self, times)
 
     def at(self, times: Array) -> Array:
         """(N, 3) interpolated positions, NaN where unknown."""
@@ -86,12 +93,12 @@ def earth_centred(degrees: Array) -> Array:
 def make_track(
     source: str,
     times: Array,
-    places: Array,
+    coordinates: Array,
     geographic: bool,
     no_fix: Array | None = None,
-    spread_m: Array | None = None,
+    deviation_m: Array | None = None,
 ) -> Track:
-    """`places` is (N, 2): latitude and longitude, or x and y. Positions are judged by themselves,
+    """`coordinates` is (N, 2): latitude and longitude, or x and y. Positions are judged by themselves,
     since drivers report good ones with a bad status, and nonsense with a good one.
     """
     rejected: Counter[str] = Counter()
@@ -103,19 +110,19 @@ def make_track(
             rejected[reason] += int(bad.sum())
             kept = kept[~bad]
 
-    reject("not a number", ~np.isfinite(places[kept]).all(1) | ~np.isfinite(times[kept]))
-    reject("out of range", (np.abs(places[kept]) > ((90, 180) if geographic else 1e8)).any(1))
+    reject("not a number", ~np.isfinite(coordinates[kept]).all(1) | ~np.isfinite(times[kept]))
+    reject("out of range", (np.abs(coordinates[kept]) > ((90, 180) if geographic else 1e8)).any(1))
     if geographic:
-        reject("at (0, 0)", (np.abs(places[kept]) < 1e-4).all(1))
+        reject("at (0, 0)", (np.abs(coordinates[kept]) < 1e-4).all(1))
     if no_fix is not None:
-        repeated = np.r_[False, (np.diff(places[kept], axis=0) == 0).all(1)][: len(kept)]
+        repeated = np.r_[False, (np.diff(coordinates[kept], axis=0) == 0).all(1)][: len(kept)]
         reject("frozen without a fix", no_fix[kept] & repeated)
-    if spread_m is not None:
-        reject(f"uncertain by over {MAX_SPREAD_M:.0f} m", spread_m[kept] > MAX_SPREAD_M)
+    if deviation_m is not None:
+        reject(f"uncertain by over {MAX_DEVIATION_M:.0f} m", deviation_m[kept] > MAX_DEVIATION_M)
     reject("a repeated time", np.diff(times[kept], prepend=-np.inf) == 0)
 
     def points() -> Array:
-        return earth_centred(places[kept]) if geographic else np.pad(places[kept], ((0, 0), (0, 1)))
+        return earth_centred(coordinates[kept]) if geographic else np.pad(coordinates[kept], ((0, 0), (0, 1)))
 
     reject("a jump", _excursions(times[kept], points()))
     joined = (np.diff(times[kept]) <= MAX_GAP_S) & ~_jumps(times[kept], points())
@@ -128,9 +135,9 @@ def _jumps(times: Array, points: Array) -> Array:
     gaps, steps = np.diff(times), np.diff(points, axis=0)
     velocities = np.pad(steps / gaps[:, None], ((3, 3), (0, 0)), "symmetric")
     usual = np.median(sliding_window_view(velocities, 7, axis=0), axis=2)
-    surprise = np.linalg.norm(steps - usual * gaps[:, None], axis=1)
+    residual = np.linalg.norm(steps - usual * gaps[:, None], axis=1)
     too_fast = np.linalg.norm(steps, axis=1) > JUMP_M + MAX_SPEED_M_S * gaps
-    return too_fast | (surprise > JUMP_M + MAX_ACCELERATION_M_S2 * gaps**2)
+    return too_fast | (residual > JUMP_M + MAX_ACCELERATION_M_S2 * gaps**2)
 
 
 def _excursions(times: Array, points: Array) -> Array:
@@ -141,5 +148,5 @@ def _excursions(times: Array, points: Array) -> Array:
     lasted = times[ends - 1] - times[starts]
     around = np.maximum(np.r_[0, lasted[:-1]], np.r_[lasted[1:], 0])
     inner = np.r_[False, np.ones(len(starts) - 2, bool), False]
-    # At either end there is no way back to compare with, so only a far shorter stretch is blamed.
+    # At either end there is no way back to compare with, so only a far shorter segment is blamed.
     return np.repeat((lasted < EXCURSION_S) & (lasted <= around * np.where(inner, 1, 0.25)), ends - starts)

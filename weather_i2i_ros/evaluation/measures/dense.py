@@ -1,4 +1,4 @@
-"""Segmentation and depth: a result for every pixel, against labels or the model's own result on the sunny twin."""
+"""Segmentation and depth: a result for every pixel, against labels or the model's result on the reference frame."""
 
 from collections.abc import Callable, Iterator
 
@@ -37,11 +37,11 @@ class Dense:
                 truth = self._labels.read(sample.name)
                 for method, rgb in sample.images.items():
                     self._count(sample, method, rgb, truth, [])
-        elif sample.twin:
-            truth = sample.result(self._model, sample.twin.rgb)
+        elif sample.reference:
+            truth = sample.result(self._model, sample.reference.rgb)
             for method, rgb in sample.with_ceiling.items():
                 own = sample.raw if method in sample.images else rgb
-                self._count(sample, method, rgb, truth, [own, sample.twin.rgb])
+                self._count(sample, method, rgb, truth, [own, sample.reference.rgb])
 
     def _count(self, sample: Sample, method: str, rgb: Array, truth: Array, with_movers: list[Array]) -> None:
         result = sample.result(self._model, rgb)
@@ -56,7 +56,7 @@ class Dense:
 
     def tasks(self) -> Iterator[Task]:
         movers = "with movers left out" if self._detector else "movers included, since there is no detector"
-        note = "Against the given labels." if self._labels else f"Model-labelled on the sunny twins, {movers}."
+        note = "Against the given labels." if self._labels else f"Model-labelled on the reference frames, {movers}."
         if self._ratio:
             yield self._ratio.task(self._key, self._title, "%", note)
 

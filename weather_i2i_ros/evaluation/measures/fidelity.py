@@ -37,9 +37,9 @@ class Fidelity:
         self._lpips, self._psnr, self._ssim = Ratio(), Ratio(), Ratio()
 
     def add(self, sample: Sample) -> None:
-        if sample.twin is None or sample.twin.rgb.shape != sample.raw.shape:
+        if sample.reference is None or sample.reference.rgb.shape != sample.raw.shape:
             return
-        truth = sample.twin.rgb
+        truth = sample.reference.rgb
         if min(at_width(truth, LPIPS_WIDTH).shape[:2]) < MIN_SIDE:
             return
 

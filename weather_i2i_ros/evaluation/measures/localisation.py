@@ -54,7 +54,7 @@ class Localisation:
         return [self._names[index] for index in np.flatnonzero(counts == counts.max())]
 
     def add(self, sample: Sample) -> None:
-        if sample.twin is None:
+        if sample.reference is None:
             return
         for method, rgb in sample.with_ceiling.items():
             # A tie is a guess among the tied frames.

@@ -47,7 +47,7 @@ def _add(table: "array[float]", record: Record) -> None:
     if table and 0 <= seconds - table[-5] < MIN_INTERVAL_S:
         return
     if record.topic.msgtype == FIX:
-        spread = math.sqrt(abs(message.position_covariance[0])) if message.position_covariance_type else 0
-        table.extend([seconds, message.latitude, message.longitude, message.status.status < 0, spread])
+        deviation = math.sqrt(abs(message.position_covariance[0])) if message.position_covariance_type else 0
+        table.extend([seconds, message.latitude, message.longitude, message.status.status < 0, deviation])
     else:
         table.extend([seconds, message.pose.pose.position.x, message.pose.pose.position.y, 0, 0])
