@@ -17,17 +17,17 @@ class Parameter(NamedTuple):
 PARAMETERS = {
     "cameras": Parameter(["camera/image_raw"], False, "Image or CompressedImage topics, one for each camera."),
     "model": Parameter("", True, "A model folder. Empty is the packaged model."),
-    "strength": Parameter(1.0, True, "From 0, the raw frame, to 1, the full result."),
+    "strength": Parameter(1.0, True, "Blends from the camera's frame (0) to the model's full result (1)."),
     "occlusions": Parameter([], True, "Streams to add: raindrops, dirt, fog, composite."),
-    "severity": Parameter(DEFAULT_SEVERITY, True, "Of the occlusions, from 0 to 5."),
-    "seed": Parameter(0, True, "Of the occlusions."),
+    "severity": Parameter(DEFAULT_SEVERITY, True, "How strong the occlusions are, from 0 to 5."),
+    "seed": Parameter(0, True, "The same seed gives the same occlusions."),
     "occlusion_settings": Parameter([], True, "Each is KIND.KEY=VALUE, or a parameter file that names its kind."),
     "translate_occluded": Parameter(False, True, "Also send each occluded stream through the translator."),
     "weather_model": Parameter(
         "", True, "A guided generator's folder. It adds the stream weather, which occlusions are then rendered on."
     ),
-    "weather_style": Parameter(0, True, "Which of its looks. 0 is the average one."),
-    "depth_topics": Parameter([], False, "For fog: a depth topic for each camera, or an empty text for none."),
+    "weather_style": Parameter(0, True, "Which style the weather model uses. 0 is its average one."),
+    "depth_topics": Parameter([], False, "For fog: a depth topic for each camera, or an empty string for none."),
     "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
     "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),
 }
@@ -39,7 +39,7 @@ def string_list(values: Mapping[str, Any], name: str) -> list[str]:
     items = [value] if isinstance(value, str) else value or []
     require(
         isinstance(items, list) and all(isinstance(item, str) for item in items),
-        f"{name} must be a list of texts, got {value!r}",
+        f"{name} must be a list of strings, got {value!r}",
     )
     return items
 
