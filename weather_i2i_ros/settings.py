@@ -1,4 +1,7 @@
-"""YAML into dataclasses that check themselves: model cards, training configs and occlusion parameters."""
+"""YAML into dataclasses that check themselves: model cards, training configs and occlusion parameters.
+
+msgspec lets a misspelt key of a dataclass through, and pydantic slows every start and suggests no spelling.
+"""
 
 import dataclasses
 import difflib

@@ -1,4 +1,7 @@
-"""Runs a model's ONNX network with PyTorch's kernels, so that no pickle or class has to be stored."""
+"""Runs a model's ONNX network with PyTorch's kernels, so that no pickle or class has to be stored.
+
+onnx2torch lacks opset 18's Resize and reductions, and reads shapes back from the GPU, which a CUDA graph cannot hold.
+"""
 
 from collections.abc import Callable
 from functools import reduce
