@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from offline_training.config import load_config
 from offline_training.methods.capit import masks
 from offline_training.methods.capit.method import CapitMethod
+from offline_training.methods.capit.pairs import Pairs
 from offline_training.networks.build import build_generator
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
@@ -81,14 +82,15 @@ def test_both_images_and_the_mask_get_one_augmentation(tmp_path, day):
 
 
 def test_test_pairs_are_never_read(pairs, monkeypatch):
+    opened, read = set(), Pairs.read
+    monkeypatch.setattr(Pairs, "read", lambda self, name: opened.add(name) or read(self, name))
     capit, network = method(pairs)
-    opened, read = set(), capit._pairs.read
-    monkeypatch.setattr(capit._pairs, "read", lambda name: opened.add(name) or read(name))
     for seed in range(40):
         capit.batch(np.random.default_rng(seed))
     capit.validate(network)
     test = [line.split(",")[:2] for line in (pairs / "pairs.csv").read_text().splitlines() if ",test," in line]
     assert test
+    assert opened
     assert not opened & {name for pair in test for name in pair}
 
 
@@ -154,7 +156,9 @@ def test_a_killed_run_resumes_to_the_same_weights(pairs, tmp_path):
         while not (tmp_path / "cut/checkpoint.safetensors").exists() and process.poll() is None:
             time.sleep(0.01)
         process.kill()
-    assert "step 40" in subprocess.run(cut, check=True, capture_output=True, text=True).stderr
+    logged = subprocess.run(cut, check=True, capture_output=True, text=True).stderr
+    assert "step 40" in logged
+    assert "step 4:" not in logged  # Starting again would give the same weights too.
     first, second = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "cut"))
     assert all(torch.equal(first[name], second[name]) for name in first | second)
 

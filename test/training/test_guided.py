@@ -7,7 +7,7 @@ import torch
 import yaml
 from torch import nn
 
-from offline_training.config import PRESETS, load_config
+from offline_training.config import load_config
 from offline_training.methods.guided import pipeline
 from offline_training.methods.guided.domains import Domains
 from offline_training.methods.guided.guidance import guidance_map, where_allowed
@@ -132,7 +132,8 @@ def test_fog_takes_the_sources_depth(tmp_path):
 @pytest.mark.parametrize("kind", ["raindrops", "dirt", "composite", "fog"])
 def test_each_task_has_both_sizes(kind):
     paper, laptop = load_config(kind), load_config(f"{kind}-small")
-    assert (PRESETS / f"{kind}.yaml").exists()
+    assert (paper.name, laptop.name) == (kind, f"{kind}-small")
+    assert (paper.generator.kind, laptop.generator.kind) == ("munit", "fields")
     assert (paper.guided.kind, laptop.guided.kind, paper.guided.gamma) == (kind, kind, 0.75)
     with torch.device("meta"):
         assert 12e6 < sum(parameter.numel() for parameter in build_generator(paper.generator).parameters()) < 15e6
