@@ -59,8 +59,8 @@ def plant(photographs: Path, out: Path) -> None:
         for folder, image in (files | {"masks/adverse": first_mask, "masks/sunny": second_mask}).items():
             (out / folder).mkdir(parents=True, exist_ok=True)
             cv2.imwrite(str(out / folder / f"{number}.png"), image[..., ::-1] if image.ndim == 3 else image)
-        place = number / len(usable)
-        split = "train" if place < 0.66 else "val" if 0.68 <= place < 0.76 else "test" if place >= 0.78 else ""
+        along = number / len(usable)
+        split = "train" if along < 0.66 else "val" if 0.68 <= along < 0.76 else "test" if along >= 0.78 else ""
         pairs += [Pair(f"adverse/{number}.png", f"sunny/{number}.png", 0, split, 1, np.eye(2, 3))] if split else []
     write_pairs(out / PAIRS, pairs)
 

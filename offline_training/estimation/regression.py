@@ -25,7 +25,7 @@ from offline_training.engine.loop import Trainer
 from offline_training.engine.method import Losses, Method, on_device
 from offline_training.engine.ranks import Ranks
 from offline_training.estimation.fit import Fit, Plot, Search
-from offline_training.estimation.regressor import ParameterRegressor
+from offline_training.estimation.regressor import STRIDE, ParameterRegressor
 from weather_i2i_ros.images.frame import Array
 
 BATCH, CHECKED_BATCHES = 8, 20
@@ -34,6 +34,7 @@ MAX_CORRECTION, WORST_ERROR = 0.2, 0.35
 TRAINING_SHARE = 0.88
 ROUNDS, MIN_ROUNDS, ROUND_FRAMES = 12, 3, 100
 QUANTILES = np.linspace(5, 95, 19)
+_SHUFFLE = 7919  # A prime step through the clear frames, so that a round is not of neighbours.
 
 
 class _Recipe(NamedTuple):
@@ -70,7 +71,7 @@ class Regression(Method[ParameterRegressor]):
         self._recipe = _RECIPES[search.kind]
         aspect = np.median([len(rgb) / rgb.shape[1] for rgb in clear.rgb]).clip(0.2, 2)
         width = min(self._recipe.width, max(128, clear.rgb[0].shape[1]))
-        self._size = width, 8 * round(width * aspect / 8)
+        self._size = width, STRIDE * round(width * aspect / STRIDE)
         self._usual = np.array(Search(search.kind, {}).normalised_start(self._unknowns))
         self._gains: dict[str, float] = {}
         torch.manual_seed(0)
@@ -90,7 +91,7 @@ class Regression(Method[ParameterRegressor]):
             values = self._search.values(self._unknowns, row.tolist())
             image, opacity = self._search.rendered(values, *self._scene(rng), int(rng.integers(1 << 62)))
             images.append(image)
-            opacities.append(cv2.resize(opacity, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA))
+            opacities.append(cv2.resize(opacity, None, fx=1 / STRIDE, fy=1 / STRIDE, interpolation=cv2.INTER_AREA))
         return Batch(
             stacked(images), torch.from_numpy(np.stack(opacities))[:, None] / 255, torch.tensor(normalised).float()
         )
@@ -101,7 +102,7 @@ class Regression(Method[ParameterRegressor]):
         """
         anywhere = rng.random((BATCH, len(self._unknowns)))
         near = self._usual + rng.choice(self._recipe.prior_stds, (BATCH, 1)) * rng.standard_normal(anywhere.shape)
-        near[:, 0] = -1
+        near[:, 0] = -1  # Out of range, so the first is always drawn from `anywhere`.
         return np.where((near > 0) & (near < 1), near, anywhere)
 
     def _scene(self, rng: Rng) -> tuple[Array, Array | None]:
@@ -154,7 +155,7 @@ class Regression(Method[ParameterRegressor]):
 
     def _predict_rendered(self, normalised: Array, first: int) -> tuple[Array, Array]:
         values, clear = self._search.values(self._unknowns, normalised.tolist()), self._clear
-        numbers = ((seed, seed * 7919 % len(clear.rgb)) for seed in range(first, first + ROUND_FRAMES))
+        numbers = ((seed, seed * _SHUFFLE % len(clear.rgb)) for seed in range(first, first + ROUND_FRAMES))
         return self._predict(
             self._search.rendered(values, clear.rgb[n], clear.maps[n] if clear.maps else None, seed)[0]
             for seed, n in numbers

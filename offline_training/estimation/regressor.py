@@ -8,9 +8,18 @@ from torch.nn import functional
 
 from weather_i2i_ros.inference.fields_torch import resize
 
+STRIDE = 8  # Of the maps that it predicts.
 FOCUS = 0.0, 1.0, 2.0, 5.0  # Each attention head starts out on the opacity to this power.
 LOCAL_HEAD = FOCUS.index(2.0)  # The head that averages the local answers.
 TEXTURE_FLOOR = 0.004  # One 8-bit level.
+STEM = 16, 32  # Channels at a half and a quarter of the size.
+FINE, COARSE, HIDDEN = 48, 64, 128  # Channels at an eighth and a sixteenth of the size, and of the last MLP.
+# About the mean and deviation of each input.
+RGB_MEAN, RGB_STD, LOG_TEXTURE_MEAN = 0.5, 0.25, -4.0
+COORDINATE_LIMIT = 2.0
+# The heads' outputs are scaled down, so that training starts at the middle of each range and at this deviation.
+MIDDLE, FIRST_LOG_STD = 0.5, -2.0
+GLOBAL_SCALE, LOCAL_SCALE, LOG_STD_SCALE = 0.25, 0.5, 0.5
 
 
 class Prediction(NamedTuple):
@@ -33,23 +42,27 @@ def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 class ParameterRegressor(nn.Module):
     def __init__(self, parameters: int) -> None:
         super().__init__()
+        first, second = STEM
         # It takes RGB and a map of texture.
-        self.fine = nn.Sequential(_conv(3 + 1, 16, 2), _conv(16, 32, 2), _conv(32, 48, 2), _conv(48, 48))
+        self.fine = nn.Sequential(
+            _conv(3 + 1, first, 2), _conv(first, second, 2), _conv(second, FINE, 2), _conv(FINE, FINE)
+        )
         # Each pixel is also told its two coordinates.
-        self.coarse = nn.Sequential(_conv(48 + 2, 64, 2), _conv(64, 64), _conv(64, 48))
-        self.joined = _conv(48, 64)
-        self.opacity, self.attention = nn.Conv2d(64, 1, 1), nn.Conv2d(64, len(FOCUS), 1)
-        self.local = nn.Conv2d(64, parameters, 1)
-        self.answer = nn.Sequential(nn.Linear(64 * (len(FOCUS) + 1), 128), nn.GELU(), nn.Linear(128, 2 * parameters))
+        self.coarse = nn.Sequential(_conv(FINE + 2, COARSE, 2), _conv(COARSE, COARSE), _conv(COARSE, FINE))
+        self.joined = _conv(FINE, COARSE)
+        self.opacity, self.attention = nn.Conv2d(COARSE, 1, 1), nn.Conv2d(COARSE, len(FOCUS), 1)
+        self.local = nn.Conv2d(COARSE, parameters, 1)
+        self.answer = nn.Sequential(
+            nn.Linear(COARSE * (len(FOCUS) + 1), HIDDEN), nn.GELU(), nn.Linear(HIDDEN, 2 * parameters)
+        )
 
     def forward(self, images: Tensor) -> Prediction:
         _red, grey, _blue = images.split(1, 1)  # Green stands in for luma.
         # What covers the lens takes a share of the scene's fine texture, which the logarithm makes a difference.
         texture = functional.pad(grey.diff(dim=2)[..., 1:].abs() + grey.diff(dim=3)[:, :, 1:].abs(), (1, 0, 1, 0))
-        # Both are scaled to about zero mean and unit deviation.
-        inputs = torch.cat([4 * images - 2, torch.log(texture + TEXTURE_FLOOR) + 4], 1)
+        inputs = torch.cat([(images - RGB_MEAN) / RGB_STD, torch.log(texture + TEXTURE_FLOOR) - LOG_TEXTURE_MEAN], 1)
         fine = self.fine(inputs.contiguous(memory_format=torch.channels_last))
-        down, across = (torch.linspace(-2, 2, side).to(fine) for side in fine.shape[2:])
+        down, across = (torch.linspace(-COORDINATE_LIMIT, COORDINATE_LIMIT, side).to(fine) for side in fine.shape[2:])
         where = torch.stack(torch.meshgrid(down, across.abs(), indexing="ij")).expand(len(fine), -1, -1, -1)
         x = self.joined(fine + resize(self.coarse(torch.cat([fine, where], 1)), fine.shape[2:]))
         opacity, attention, local = (head(x).float() for head in (self.opacity, self.attention, self.local))
@@ -58,6 +71,5 @@ class ParameterRegressor(nn.Module):
             weights, x = attention.flatten(2).softmax(2), x.float().flatten(2)
             pooled = torch.cat([(weights @ x.mT).flatten(1), x.mean(2)], 1)
             mean, log_std = self.answer(pooled).chunk(2, 1)
-            mean = mean / 4 + (local.flatten(2) * weights[:, LOCAL_HEAD, None]).sum(2) / 2
-        # Scaled so that it starts out at the middle of each range, with a deviation of e⁻².
-        return Prediction(0.5 + mean, log_std / 2 - 2, opacity, 0.5 + local / 2)
+            mean = GLOBAL_SCALE * mean + LOCAL_SCALE * (local.flatten(2) * weights[:, LOCAL_HEAD, None]).sum(2)
+        return Prediction(MIDDLE + mean, FIRST_LOG_STD + LOG_STD_SCALE * log_std, opacity, MIDDLE + LOCAL_SCALE * local)

@@ -4,20 +4,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 LEAK = 0.2
+STRIDES = 2, 2, 1  # Of the PatchGAN's middle layers, each of which doubles the channels.
 BACKBONE_STAGES = 1, 2, 3  # In a ResNet, those at a quarter, an eighth and a sixteenth of the size.
 
 
 def _patches(inputs: int, channels: int, normalised: bool) -> nn.Sequential:
     """pix2pix's 70×70 PatchGAN."""
     layers: list[nn.Module] = [nn.Conv2d(inputs, channels, 4, stride=2, padding=2), nn.LeakyReLU(LEAK)]
-    for level, stride in enumerate((2, 2, 1)):
+    for level, stride in enumerate(STRIDES):
         width = channels << level
         layers += [
             nn.Conv2d(width, 2 * width, 4, stride, padding=2),
             nn.InstanceNorm2d(2 * width) if normalised else nn.Identity(),
             nn.LeakyReLU(LEAK),
         ]
-    return nn.Sequential(*layers, nn.Conv2d(8 * channels, 1, 4, padding=2))
+    return nn.Sequential(*layers, nn.Conv2d(channels << len(STRIDES), 1, 4, padding=2))
 
 
 class Discriminator(nn.Module):
@@ -51,10 +52,9 @@ class ProjectedDiscriminator(Discriminator):
         super().__init__(images, channels, scales=0)
         network = frozen(backbone, features_only=True, out_indices=BACKBONE_STAGES)
         self._stages = lambda batch: network(normalised(batch))  # Not a submodule: it is neither trained nor saved.
+        hidden = 4 * channels  # As wide as a PatchGAN's third layer.
         self.scales.extend(
-            nn.Sequential(
-                nn.Conv2d(images * width, 4 * channels, 1), nn.LeakyReLU(LEAK), nn.Conv2d(4 * channels, 1, 3, padding=1)
-            )
+            nn.Sequential(nn.Conv2d(images * width, hidden, 1), nn.LeakyReLU(LEAK), nn.Conv2d(hidden, 1, 3, padding=1))
             for width in network.feature_info.channels()
         )
 

@@ -17,7 +17,7 @@ class Styled(Generator):
     state_size = STYLE_SIZE
 
     def styled_fields(self, image: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
-        """Gain and bias for (N, 3, H, W) images from 0 to 1 and (N, 8) standard normal codes."""
+        """Gain and bias for (N, 3, H, W) images from 0 to 1 and (N, STYLE_SIZE) standard normal codes."""
         raise NotImplementedError
 
     def fields(self, image: Tensor) -> tuple[Tensor, Tensor, None]:

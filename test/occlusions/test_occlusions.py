@@ -61,8 +61,8 @@ def test_parameters_carry_between_resolutions(kind, day):
 @every_kind
 def test_the_8_bit_and_differentiable_paths_agree(kind, day):
     images = torch.from_numpy(day).permute(2, 0, 1)[None] / 255
-    twin = Occlusion(kind).differentiable(images, draw=7)[0][0].permute(1, 2, 0).numpy()
-    assert np.abs(255 * twin - Occlusion(kind)(day, camera="7/0")).max() < 2.5
+    differentiable = Occlusion(kind).differentiable(images, draw=7)[0][0].permute(1, 2, 0).numpy()
+    assert np.abs(255 * differentiable - Occlusion(kind)(day, camera="7/0")).max() < 2.5
 
 
 @pytest.mark.parametrize(

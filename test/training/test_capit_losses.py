@@ -62,14 +62,14 @@ def test_equations_7_and_8(share, seed):
         terms = []
         for n in range(2):
             grid = np.ndindex(*query.shape[2:])
-            places = [(i, j) for i, j in grid if background[n, 0, i * cell :, j * cell :][:cell, :cell].all()]
-            for place in places:
-                v = head(query[n][:, place[0], place[1]])
+            patches = [(i, j) for i, j in grid if background[n, 0, i * cell :, j * cell :][:cell, :cell].all()]
+            for patch in patches:
+                v = head(query[n][:, patch[0], patch[1]])
                 alike = {
                     s: math.exp(torch.cosine_similarity(v, head(key[n][:, s[0], s[1]]), 0).item() / 0.07)
-                    for s in places
+                    for s in patches
                 }
-                terms.append(-math.log(alike[place] / sum(alike.values())))
+                terms.append(-math.log(alike[patch] / sum(alike.values())))
         layers.append(np.mean(terms) if terms else 0)
     assert nce(queries, keys, background).item() == pytest.approx(np.mean(layers), abs=1e-4)
 

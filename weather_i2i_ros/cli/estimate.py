@@ -12,7 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     options.add_camera(parser)
     options.add_parameters(parser, "where the search starts, and the values that are not estimated")
-    parser.add_argument("--only", action="append", default=[], metavar="KEY", help="estimate just this parameter")
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="KEY", help="estimate this parameter, and no other"
+    )
     parser.add_argument("--depth", type=Path, metavar="DIR", help="for fog: the depth of the clear frames")
     parser.add_argument("--method", choices=("regression", "adversarial"), default="regression")
     parser.add_argument("--minutes", type=options.positive, default=4.0, metavar="N", help="default: 4")

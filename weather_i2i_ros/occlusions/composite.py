@@ -53,7 +53,7 @@ class Composite(Occluder):
         shift = np.random.default_rng(view.key).random(2)
         layer = colour_of(self.colour, scene)
         if self.picture:
-            rgba = self._placed(view.shape, shift)
+            rgba = self._picture_in_frame(view.shape, shift)
             opacity = scene.new_tensor(rgba[..., 3]) / 255
             scale = min(1.0, _LAYER_WIDTH / view.shape[1])
             size = math.ceil(view.shape[1] * scale), math.ceil(view.shape[0] * scale)
@@ -84,7 +84,7 @@ class Composite(Occluder):
         rows, columns = ((np.arange(n) + int(s * m)) % m for n, s, m in zip(shape, shift, tile.shape, strict=True))
         return np.asarray(tile[rows][:, columns])
 
-    def _placed(self, shape: tuple[int, int], shift: Array) -> Array:
+    def _picture_in_frame(self, shape: tuple[int, int], shift: Array) -> Array:
         """Premultiplied RGBA at the frame's size: the picture inside the frame, or the frame inside it."""
         rgba, scale = self._rgba, self.scale * shape[1] / self._rgba.shape[1]
         if scale < 1:

@@ -63,10 +63,10 @@ def defocus(planes: Tensor, sigma: Tensor | float) -> Tensor:
 
     As two matrix products: there is no kernel size to jump as `sigma` changes, and no padding.
     """
-    spread = sigma * (planes.shape[2] / REFERENCE_WIDTH) + 1e-2
+    sigma_pixels = sigma * (planes.shape[2] / REFERENCE_WIDTH) + 1e-2
 
     def matrix(size: int) -> Tensor:
-        offsets = torch.arange(1 - size, size, dtype=planes.dtype, device=planes.device) / spread
+        offsets = torch.arange(1 - size, size, dtype=planes.dtype, device=planes.device) / sigma_pixels
         # Cut far out, where tails would only be slow subnormal numbers.
         kernel = torch.exp(-0.5 * offsets.square().clamp(max=60)) * (offsets.abs() < 7)
         weights = kernel.unfold(0, size, 1).flip(0)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from weather_i2i_ros.inference.fields_torch import resize
-from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, spread
+from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, splat
 from weather_i2i_ros.occlusions.chance import key_of, uniform
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of, defocus
 from weather_i2i_ros.settings import require, require_within
@@ -34,13 +34,13 @@ class Dirt(Occluder):
     def cover(self, scene: Tensor, view: View) -> Cover:
         shape = view.working_shape
         thickness = scene.new_zeros(1, *shape)
-        for kind, (radius, count) in enumerate(_SPLASHES):
-            key = key_of(view.key, kind)
-            x, y, size, stretch, *noise = uniform(key, 7, slots(count * self.density, view.shape, key / 2**64))
-            blobs = Blobs(x, y, radius * self.scale * (0.7 + 0.8 * size), stretch**2, 0.3 * np.array(noise) - 0.15)
+        for splash, (radius, count) in enumerate(_SPLASHES):
+            key = key_of(view.key, splash)
+            x, y, size, elongation, *noise = uniform(key, 7, slots(count * self.density, view.shape, key / 2**64))
+            blobs = Blobs(x, y, radius * self.scale * (0.7 + 0.8 * size), elongation**2, 0.3 * np.array(noise) - 0.15)
             pixels = rasterise(blobs, shape, scene)
             heaps = pixels.coverage * (1 - pixels.distance.square()).clamp(min=0)
-            thickness = thickness + spread(pixels.place, heaps[None], shape)
+            thickness = thickness + splat(pixels.index, heaps[None], shape)
 
         rng = np.random.default_rng(view.key)
         lumps = sum(
@@ -48,7 +48,6 @@ class Dirt(Occluder):
             for cells, weight in ((14, 0.5), (36, 0.4), (90, 0.25))
         )
         thickness = thickness * torch.exp(torch.as_tensor(lumps))
-        mask, thick = defocus(torch.cat([(3 * thickness - 0.3).clamp(0, 1), thickness.clamp(max=1)]), self.sigma)[
-            :, None
-        ]
+        planes = torch.cat([(3 * thickness - 0.3).clamp(0, 1), thickness.clamp(max=1)])
+        mask, thick = defocus(planes, self.sigma).split(1)
         return Cover(self.alpha * mask, (colour_of(self.colour, scene) * (1 + _RIM * (1 - thick))).clamp(max=1))

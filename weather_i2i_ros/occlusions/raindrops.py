@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fields_torch import reduce
-from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, spread
+from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, splat
 from weather_i2i_ros.occlusions.chance import key_of, uniform
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, defocus
 from weather_i2i_ros.settings import require, require_one_of, require_within
@@ -53,9 +53,9 @@ class Raindrops(Occluder):
 
     def cover(self, scene: Tensor, view: View) -> Cover:
         shape, seen = view.working_shape, reduce(scene[None], _SEEN_SHAPE)
-        places, values = [], []
-        for kind in range(TYPES):
-            blobs, thickness, presence = self._drops(kind, view)
+        indices, values = [], []
+        for drop_type in range(TYPES):
+            blobs, thickness, presence = self._drops(drop_type, view)
             pixels = rasterise(blobs, shape, scene)
             u, v, rho, weight = scene.new_tensor(np.stack([blobs.x, blobs.y, thickness, presence]))[:, pixels.blob]
             inner = pixels.distance.clamp(max=1).square()
@@ -69,22 +69,23 @@ class Raindrops(Occluder):
                 # The lens also gathers sky from above the frame, and loses light at its rim.
                 colour = colour[0, :, 0] * (1.25 - 0.3 * inner**2) + seen.mean() * 0.3 * (0.5 + pixels.y).clamp(min=0)
             weight = weight * pixels.coverage
-            places.append(pixels.place)
+            indices.append(pixels.index)
             values.append(torch.cat([weight[None], colour.clamp(max=1) * weight]))
-        planes = spread(torch.cat(places), torch.cat(values, 1), shape)
-        planes = defocus(planes / planes[:1].clamp(min=1), self.sigma)
-        return Cover(self.alpha * planes[:1], planes[1:] / (planes[:1] + 1e-5))
+        planes = splat(torch.cat(indices), torch.cat(values, 1), shape)
+        total_weight, _ = planes.split([1, 3])
+        opacity, premultiplied = defocus(planes / total_weight.clamp(min=1), self.sigma).split([1, 3])
+        return Cover(self.alpha * opacity, premultiplied / (opacity + 1e-5))
 
-    def _drops(self, kind: int, view: View) -> tuple[Blobs, Array, Array]:
+    def _drops(self, drop_type: int, view: View) -> tuple[Blobs, Array, Array]:
         """Each slot holds one drop after another, on a clock of its own that has always been running."""
-        key = key_of(view.key, kind)
-        slot = slots(self.frequencies[kind] * self.density, view.shape, key / 2**64)
+        key = key_of(view.key, drop_type)
+        slot = slots(self.frequencies[drop_type] * self.density, view.shape, key / 2**64)
         pace, phase = uniform(key, 2, slot)
         lifetime = self.lifetime * (0.5 + pace)
         turn, age = np.divmod(view.seconds / lifetime + phase, 1)
-        x, y, size, stretch, thickness, start, *noise = uniform(key, 9, slot, turn)
+        x, y, size, elongation, thickness, start, *noise = uniform(key, 9, slot, turn)
 
-        radius = self.sizes[kind] * self.scale * (0.7 + 0.6 * size)
+        radius = self.sizes[drop_type] * self.scale * (0.7 + 0.6 * size)
         sliding = np.maximum(0, age - 0.25 - start) * (radius > SLIDING_RADIUS)
         left = np.minimum(1, (1 - age) / DRYING)
         irregular = self.variant == "full"
@@ -92,7 +93,7 @@ class Raindrops(Occluder):
             x + 0.01 * np.sin(20 * sliding) * sliding,
             y - 0.02 + 0.9 * sliding**2,
             radius * np.sqrt(left),
-            irregular * self.shape * (2 * stretch**2 + 3 * sliding),
+            irregular * self.shape * (2 * elongation**2 + 3 * sliding),
             irregular * self.noise * (2 * np.array(noise) - 1),
         )
         presence = np.minimum(age * lifetime / LANDING_S, 3 * left).clip(max=1)

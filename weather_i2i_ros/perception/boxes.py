@@ -38,11 +38,11 @@ class Boxes:
 
     @staticmethod
     def of(corners: object = (), scores: object = None, crowd: object = None) -> "Boxes":
-        places = np.asarray(corners, float).reshape(-1, 4)
-        sureness = np.ones(len(places)) if scores is None else np.asarray(scores, float)
-        regions = np.zeros(len(places), bool) if crowd is None else np.asarray(crowd, bool)
-        order = np.argsort(-sureness, kind="stable")
-        return Boxes(places[order], sureness[order], regions[order])
+        rows = np.asarray(corners, float).reshape(-1, 4)
+        confidences = np.ones(len(rows)) if scores is None else np.asarray(scores, float)
+        regions = np.zeros(len(rows), bool) if crowd is None else np.asarray(crowd, bool)
+        order = np.argsort(-confidences, kind="stable")
+        return Boxes(rows[order], confidences[order], regions[order])
 
     def __len__(self) -> int:
         return len(self.corners)

@@ -93,14 +93,14 @@ def _load(source: Source, job: str, convert: Callable[[Any], Any]) -> Callable[[
 
 def named_function(source: str) -> Callable[..., Any] | None:
     """What FILE.py:FUNCTION or MODULE:FUNCTION names; None for a text of another form."""
-    place, colon, name = source.rpartition(":")
+    module, colon, name = source.rpartition(":")
     if not (colon and name.isidentifier()):
         return None
-    is_file = place.endswith(".py")
-    sys.path.append(str(Path(place).resolve().parent if is_file else Path.cwd()))
-    members = runpy.run_path(place) if is_file else vars(importlib.import_module(place))
+    is_file = module.endswith(".py")
+    sys.path.append(str(Path(module).resolve().parent if is_file else Path.cwd()))
+    members = runpy.run_path(module) if is_file else vars(importlib.import_module(module))
     if not callable(function := members.get(name)):
-        raise ModelError(f"{place} has no function {name!r}")
+        raise ModelError(f"{module} has no function {name!r}")
     return function
 
 

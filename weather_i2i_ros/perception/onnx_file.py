@@ -59,6 +59,6 @@ def _from_yolo(rows: Array) -> tuple[Array, Array, Array]:
     rows = rows[rows[:, 4:].max(axis=1) >= MIN_SCORE]
     scores, labels = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1)
     starts, sizes = rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]
-    places = np.hstack([starts, sizes]).tolist()
-    kept = np.array(cv2.dnn.NMSBoxesBatched(places, scores.tolist(), labels.tolist(), MIN_SCORE, NMS_IOU), int)
+    xywh = np.hstack([starts, sizes]).tolist()
+    kept = np.array(cv2.dnn.NMSBoxesBatched(xywh, scores.tolist(), labels.tolist(), MIN_SCORE, NMS_IOU), int)
     return np.hstack([starts, starts + sizes])[kept], scores[kept], labels[kept]

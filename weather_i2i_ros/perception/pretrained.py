@@ -9,7 +9,7 @@ from torch import Tensor
 from weather_i2i_ros.errors import ModelError
 from weather_i2i_ros.images.frame import Array
 
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def best_device() -> torch.device:
@@ -30,8 +30,8 @@ def unit_batch(rgb: Array) -> Tensor:
 
 
 def normalised(images: Tensor) -> Tensor:
-    mean, spread = (images.new_tensor(values)[:, None, None] for values in (_MEAN, _SPREAD))
-    return (images - mean) / spread
+    mean, std = (images.new_tensor(values)[:, None, None] for values in (_MEAN, _STD))
+    return (images - mean) / std
 
 
 def as_batch(rgb: Array) -> Tensor:

@@ -16,8 +16,9 @@ from weather_i2i_ros.perception.load import named_function
 Teacher = Callable[[Tensor, Tensor, ByClass | None], Tensor]
 """Takes a translated frame and its raw one, each (1, 3, H, W) from 0 to 1, and its boxes if it has labels."""
 
-BOX_WEIGHT = 5.0
-NO_OBJECT_WEIGHT = 0.1
+BOX_WEIGHT, NO_OBJECT_WEIGHT = 5.0, 0.1  # DETR's own.
+NO_OBJECT = -1  # The last class.
+USUAL_OBJECTS = 10  # In a frame. The loss is a sum over objects, and is divided by this.
 
 
 def load_teacher(name: str, task: str) -> Teacher:
@@ -70,23 +71,21 @@ def _detection(forward: Callable[[Tensor], Any], names: dict[int, str]) -> Teach
         if labels is None:
             with torch.no_grad():
                 probabilities, boxes = queries(raw)
-                confidence, wanted = probabilities[:, :-1].max(1)
+                confidence, wanted = probabilities[:, :NO_OBJECT].max(1)
                 wanted, targets = wanted[confidence > SURE], boxes[confidence > SURE]
         else:
             known = {classes.index(name): boxes for name, boxes in labels.items() if name in classes}
             wanted = raw.new_tensor([index for index, boxes in known.items() for _ in range(len(boxes))]).long()
-            corners = np.vstack([np.zeros((0, 4)), *(boxes.corners for boxes in known.values())]) / np.tile(
-                raw.shape[:1:-1], 2
-            )
-            targets = raw.new_tensor(
-                np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
-            )
+            corners = np.vstack([np.zeros((0, 4)), *(boxes.corners for boxes in known.values())])
+            height, width = raw.shape[2:]
+            top_left, bottom_right = np.hsplit(corners / [width, height, width, height], 2)
+            targets = raw.new_tensor(np.hstack([(top_left + bottom_right) / 2, bottom_right - top_left]))
         probabilities, boxes = queries(translated)
         distances = BOX_WEIGHT * (boxes[:, None] - targets).abs().sum(2)
         found, claimed = linear_sum_assignment((distances - probabilities[:, wanted]).detach().cpu().numpy())
         nll = -probabilities.clamp(min=1e-6).log()
-        background = nll[:, -1].sum() - nll[found, -1].sum()
+        background = nll[:, NO_OBJECT].sum() - nll[found, NO_OBJECT].sum()
         matched = (nll[found, wanted[claimed]] + distances[found, claimed]).sum()
-        return (matched + NO_OBJECT_WEIGHT * background) / 10  # About that many objects are in a frame.
+        return (matched + NO_OBJECT_WEIGHT * background) / USUAL_OBJECTS
 
     return loss

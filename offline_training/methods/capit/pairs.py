@@ -18,6 +18,9 @@ from offline_training.pairing.table import Pair
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.images.frame import Array
 
+_PAIR_CHANNELS = 3 + 4 + 3  # Of what `_load` returns.
+_ALL_BACKGROUND = 250  # Of 255. Resizing mixes the mask's edge, which then counts as foreground.
+
 
 class Batch(NamedTuple):
     adverse: Tensor
@@ -44,7 +47,7 @@ class Pairs:
         for name in tqdm(names, "masks", leave=False, disable=None):
             self._masks.foreground(name, self.read(name))
         self._size = settings.frame_size
-        self._planes = functools.lru_cache(CACHE_BYTES // (10 * self._size[0] * self._size[1]))(self._load)
+        self._planes = functools.lru_cache(CACHE_BYTES // (_PAIR_CHANNELS * self._size[0] * self._size[1]))(self._load)
 
     def read(self, name: str) -> Array:
         """RGB at its own size."""
@@ -53,14 +56,16 @@ class Pairs:
     def _load(self, index: int, validation: bool) -> tuple[Array, Array, Array]:
         """Adverse RGB; registered sunny RGB with the background as a fourth channel; sunny RGB as taken."""
         pair: Pair = (self.val if validation else self.train)[index]
-        frames, backgrounds = [], []
-        for name in (pair.adverse, pair.sunny):
-            frames.append(cv2.resize(rgb := self.read(name), self._size, interpolation=cv2.INTER_AREA))
-            background = (~self._masks.foreground(name, rgb)).astype(np.uint8) * 255
-            backgrounds.append(cv2.resize(background, self._size, interpolation=cv2.INTER_AREA))
+        adverse, adverse_background = self._with_background(pair.adverse)
+        sunny, sunny_background = self._with_background(pair.sunny)
         warp = pair.warp if self._settings.register else np.eye(2, 3)
-        background = np.minimum(backgrounds[0], warped(backgrounds[1], warp))
-        return frames[0], np.dstack([warped(frames[1], warp, cv2.BORDER_REFLECT), background]), frames[1]
+        background = np.minimum(adverse_background, warped(sunny_background, warp))
+        return adverse, np.dstack([warped(sunny, warp, cv2.BORDER_REFLECT), background]), sunny
+
+    def _with_background(self, name: str) -> list[Array]:
+        rgb = self.read(name)
+        background = (~self._masks.foreground(name, rgb)).astype(np.uint8) * 255
+        return [cv2.resize(image, self._size, interpolation=cv2.INTER_AREA) for image in (rgb, background)]
 
     def batch(self, size: int, rng: Rng) -> Batch:
         chosen, others = rng.integers(len(self.train), size=(2, size)).tolist()
@@ -74,4 +79,5 @@ class Pairs:
 
 def _stack(*groups: "list[Array] | tuple[Array, ...]") -> Batch:
     adverse, sunny, other = (planar(group) for group in groups)
-    return Batch(adverse / 255, sunny[:, :3] / 255, sunny[:, 3:] > 250, other / 255)
+    sunny, background = sunny.split([3, 1], 1)
+    return Batch(adverse / 255, sunny / 255, background > _ALL_BACKGROUND, other / 255)

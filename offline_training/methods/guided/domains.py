@@ -11,6 +11,7 @@ from offline_training.methods.guided.config import GuidedConfig
 from weather_i2i_ros.errors import TrainingError
 
 SOURCE, TARGET, DEPTH, MASKS = "source", "target", "source_depth", "target_masks"
+_LUMA = 0.299, 0.587, 0.114  # BT.601.
 
 
 class Batch(NamedTuple):
@@ -43,7 +44,7 @@ class Domains:
 
     def _batch(self, source: Tensor, depth: Tensor, target: Tensor) -> Batch:
         if self._settings.grey_source:
-            source = (source * source.new_tensor([0.299, 0.587, 0.114])[:, None, None]).sum(1, True).expand_as(source)
+            source = (source * source.new_tensor(_LUMA)[:, None, None]).sum(1, True).expand_as(source)
         return Batch(source, depth[:, 0], target)
 
 

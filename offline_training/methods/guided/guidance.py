@@ -14,7 +14,7 @@ CELL = 8  # The map has one value for each square of this many pixels.
 
 
 def guidance_map(discriminator: Discriminator, sources: Iterable[Tensor]) -> Tensor:
-    """Equation 6: Grad-CAM of "fake", averaged over layers and frames; (h, w), stretched to run from 0 to 1."""
+    """Equation 6: Grad-CAM of "fake", averaged over layers and frames; (h, w), scaled to run from 0 to 1."""
     layers: list[Tensor] = []
     hooks = [
         module.register_forward_hook(lambda _module, _inputs, output: layers.append(output))

@@ -14,9 +14,10 @@ from offline_training.networks.discriminator import LEAK, Discriminator
 from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from weather_i2i_ros.inference.fields_torch import resize
 
-LATENT, LATENT_CELL = 4, 16  # A grid of codes, so that blobs in different places are drawn apart.
+LATENT, LATENT_CELL = 4, 16  # A grid of codes, so that each part of the frame gets blobs of its own.
 KL_WEIGHT, PAINT_WEIGHT = 0.02, 10.0
 SHARPNESS = 3.0  # A VAE hedges between outlines, where a real mask has one.
+NARROW, WIDE = 16, 32  # Channels.
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -34,13 +35,22 @@ class Soiling(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = nn.Sequential(_conv(1, 16, 2), _conv(16, 32, 2), _conv(32, 32, 2), nn.Conv2d(32, 2 * LATENT, 1))
+        self.encoder = nn.Sequential(
+            _conv(1, NARROW, 2), _conv(NARROW, WIDE, 2), _conv(WIDE, WIDE, 2), nn.Conv2d(WIDE, 2 * LATENT, 1)
+        )
         self.decoder = nn.Sequential(
-            _conv(LATENT, 32), _conv(32, 32), _doubled(32, 32), _doubled(32, 16), _doubled(16, 16), nn.Conv2d(16, 1, 1)
+            _conv(LATENT, WIDE),
+            _conv(WIDE, WIDE),
+            _doubled(WIDE, WIDE),
+            _doubled(WIDE, NARROW),
+            _doubled(NARROW, NARROW),
+            nn.Conv2d(NARROW, 1, 1),
         )
         # It takes RGB, the mask and the brightness, and paints RGB and an opacity.
-        self.translator = nn.Sequential(_conv(3 + 1 + 1, 16, 2), _conv(16, 32), _conv(32, 32), _doubled(32, 16))
-        self.paint = nn.Conv2d(16, 3 + 1, 1)
+        self.translator = nn.Sequential(
+            _conv(3 + 1 + 1, NARROW, 2), _conv(NARROW, WIDE), _conv(WIDE, WIDE), _doubled(WIDE, NARROW)
+        )
+        self.paint = nn.Conv2d(NARROW, 3 + 1, 1)
 
     def masks(self, like: Tensor) -> Tensor:
         """New (N, 1, H, W) masks."""
@@ -75,7 +85,9 @@ class SoilingMethod(Method[Soiling]):
 
     def __init__(self, config: GuidedConfig, frames: Frames) -> None:
         self._config, self._frames = config, frames
-        self.discriminator: Discriminator = Discriminator(2, config.guided.critic_channels, 1, normalised=False)
+        self.discriminator: Discriminator = Discriminator(
+            images=2, channels=config.guided.critic_channels, scales=1, normalised=False
+        )
 
     def batch(self, rng: Rng) -> Batch:
         return Batch(*self._frames.draw(self._config.batch_size, rng), *self._frames.draw(self._config.batch_size, rng))
