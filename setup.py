@@ -47,6 +47,7 @@ EXTRAS = {
         "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
         "tensorrt-rtx-cu13-libs; platform_machine == 'x86_64'",
         "torchmetrics",
+        "types-protobuf",
         "types-PyYAML",
         "types-tqdm",
     ],

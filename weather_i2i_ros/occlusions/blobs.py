@@ -32,7 +32,7 @@ class Pixels(NamedTuple):
     """The pixels that blobs touch, as flat lists."""
 
     blob: Tensor
-    index: Tensor
+    flat_index: Tensor
     """Row times width, plus column."""
     x: Tensor
     """From −1 to 1 across the blob, as `y` is down it."""

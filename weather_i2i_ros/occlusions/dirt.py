@@ -40,7 +40,7 @@ class Dirt(Occluder):
             blobs = Blobs(x, y, radius * self.scale * (0.7 + 0.8 * size), elongation**2, 0.3 * np.array(noise) - 0.15)
             pixels = rasterise(blobs, shape, scene)
             heaps = pixels.coverage * (1 - pixels.distance.square()).clamp(min=0)
-            thickness = thickness + splat(pixels.index, heaps[None], shape)
+            thickness = thickness + splat(pixels.flat_index, heaps[None], shape)
 
         rng = np.random.default_rng(view.key)
         lumps = sum(

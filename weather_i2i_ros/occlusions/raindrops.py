@@ -69,7 +69,7 @@ class Raindrops(Occluder):
                 # The lens also gathers sky from above the frame, and loses light at its rim.
                 colour = colour[0, :, 0] * (1.25 - 0.3 * inner**2) + seen.mean() * 0.3 * (0.5 + pixels.y).clamp(min=0)
             weight = weight * pixels.coverage
-            indices.append(pixels.index)
+            indices.append(pixels.flat_index)
             values.append(torch.cat([weight[None], colour.clamp(max=1) * weight]))
         planes = splat(torch.cat(indices), torch.cat(values, 1), shape)
         total_weight, _ = planes.split([1, 3])
