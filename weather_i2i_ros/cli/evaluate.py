@@ -3,7 +3,6 @@ from pathlib import Path
 from typing import Any
 
 from weather_i2i_ros.cli import fleet, options
-from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.occlusions import KINDS
 
 VERDICT_STATUS = 3
@@ -13,86 +12,79 @@ _MODEL_HELP = "FILE.onnx, FILE.py:FUNCTION, MODULE:FUNCTION or a Hugging Face na
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, many=True)
     options.add_camera(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.html and report.json")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for report.html and report.json"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace a report in DIR")
     options.add_translator(parser)
-    parser.add_argument("--max-frames", type=options.count, default=600, metavar="N", help="to judge (default: 600)")
     parser.add_argument(
-        "--fail-if", choices=("hurts", "not-helps"), help=f"exit with {VERDICT_STATUS} if the model does"
+        "--max-frames", type=options.count, metavar="N", help="how many frames to judge, evenly spaced (default: 600)"
     )
-    models = parser.add_argument_group("downstream models", _MODEL_HELP)
-    models.add_argument("--detector", metavar="M", help="or none (default: facebook/detr-resnet-50)")
-    models.add_argument("--segmenter", metavar="M")
-    models.add_argument("--depth-model", metavar="M")
-    sweep = parser.add_argument_group("breaking point")
-    sweep.add_argument(
-        "--sweep", nargs="*", choices=KINDS, metavar="KIND", help="occlusions to try (default: all four)"
+    parser.add_argument(
+        "--fail-if",
+        choices=("hurts", "not-helps"),
+        help=f"exit with {VERDICT_STATUS} if the model hurts on any task; with not-helps, also if it helps on none",
     )
-    sweep.add_argument("--sweep-frames", type=options.count, metavar="N", help="default: 40")
-    sweep.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    styles = parser.add_argument_group("diversity of a guided generator")
-    styles.add_argument(
-        "--diversity", type=options.count, nargs="?", const=100, metavar="N", help="N frames in N styles (default: 100)"
-    )
-    styles.add_argument("--baseline", type=Path, metavar="M", help="another generator, such as RUN/entangled/model")
-    styles.add_argument("--params", type=Path, metavar="FILE", help="an occlusion to render on the model's frames")
-    truth = parser.add_argument_group("truth")
-    truth.add_argument("--labels", type=Path, metavar="COCO.json", help="boxes")
-    truth.add_argument("--masks", type=Path, metavar="DIR", help="class-index images, named after the frames")
-    truth.add_argument("--void", type=int, default=255, metavar="N", help="the class to ignore (default: 255)")
-    truth.add_argument("--depths", type=Path, metavar="DIR", help="16-bit millimetres or float metres")
-    truth.add_argument("--reference", type=Path, metavar="SUNNY", help="the same route in sun")
-    truth.add_argument("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, for the best possible")
-    truth.add_argument("--aligned", action="store_true", help="take the reference as aligned to the pixel")
-    truth.add_argument("--no-check", action="store_true", help="trust positions, names or order")
+    add = parser.add_argument_group("downstream models", _MODEL_HELP).add_argument
+    add("--detector", metavar="M", help="an object detector, or none (default: facebook/detr-resnet-50)")
+    add("--segmenter", metavar="M", help="a semantic segmentation model")
+    add("--depth-model", metavar="M", help="a monocular depth model")
+
+    add = parser.add_argument_group("ground truth").add_argument
+    add("--labels", type=Path, metavar="COCO.json", help="boxes in COCO's format, for the detector")
+    add("--masks", type=Path, metavar="DIR", help="class-index images named after the frames, for the segmenter")
+    add("--void", type=int, metavar="N", help="the class in the masks to ignore (default: 255)")
+    add("--depths", type=Path, metavar="DIR", help="depth images in 16-bit millimetres or float metres")
+    add("--reference", type=Path, metavar="SUNNY", help="the same route driven in sun")
+    add("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, which shows the best possible figures")
+    add("--aligned", action="store_true", help="take the reference frames as aligned to the pixel, unchecked")
+    add("--no-check", action="store_true", help="match reference frames without checking them by their pictures")
+
+    add = parser.add_argument_group("breaking point").add_argument
+    add("--sweep", nargs="*", choices=KINDS, metavar="KIND", help="occlusions to try at each severity (default: all)")
+    add("--sweep-frames", type=options.count, metavar="N", help="how many frames the sweep uses (default: 40)")
+    add("--seed", type=int, metavar="N", help="the seed of the occlusions (default: 0)")
+
+    add = parser.add_argument_group("diversity of a guided generator").add_argument
+    text = "measure IS, CIS and LPIPS on N frames in N styles (default: 100); needs --reference"
+    add("--diversity", type=options.count, nargs="?", const=100, metavar="N", help=text)
+    add("--baseline", type=Path, metavar="M", help="another generator to compare, such as RUN/entangled/model")
+    add("--params", type=Path, metavar="FILE", help="an occlusion to render on the model's frames")
     fleet.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = _many(arguments) if fleet.wanted(arguments) else _one(arguments, arguments.sources[0])
+    report = _report(arguments)
     _print_verdicts(report)
     print(f"wrote {arguments.out / 'report.html'} and {arguments.out / 'report.json'}")
-    if fleet.any_failed(report.get("recordings", {})):
+    if fleet.any_failed(report):
         return 1
     verdicts = {by_method.get("model") for by_method in report["verdicts"].values()}
     failed = "hurts" in verdicts or (arguments.fail_if == "not-helps" and "helps" not in verdicts)
     return VERDICT_STATUS if arguments.fail_if and failed else 0
 
 
-def _many(arguments: argparse.Namespace) -> dict[str, Any]:
-    from weather_i2i_ros.fleet.merge import merge
-    from weather_i2i_ros.reporting.page import write_report
-
-    recordings = fleet.run("evaluate", arguments)
-    done = (name for name, outcome in recordings.items() if outcome["state"] != "failed")
-    report = merge({name: arguments.out / name / "report.json" for name in done}) | {"recordings": recordings}
-    write_report(report, arguments.out, "fleet.html")
-    return report
-
-
-def _one(arguments: argparse.Namespace, source: Path) -> dict[str, Any]:
+def _report(arguments: argparse.Namespace) -> dict[str, Any]:
     from dataclasses import fields
 
     from weather_i2i_ros.cli.printing import print_skipped
     from weather_i2i_ros.evaluation.options import Options
-    from weather_i2i_ros.evaluation.run import evaluate
-    from weather_i2i_ros.recordings.outputs import check_output
-    from weather_i2i_ros.recordings.paths import open_recording
-    from weather_i2i_ros.reporting.page import write_report
+    from weather_i2i_ros.evaluation.recording import evaluate_recording
+    from weather_i2i_ros.fleet.run import evaluate_fleet
+    from weather_i2i_ros.fleet.work import Evaluation
 
-    check_output(source, arguments.out / "report.html", arguments.overwrite, folder=False)
-    check_output(source, arguments.out / "report.json", arguments.overwrite, folder=False)
-    if arguments.out.is_file():
-        raise RecordingError(f"--out must be a folder, and {arguments.out} is a file")
     given = {field.name: value for field in fields(Options) if (value := getattr(arguments, field.name)) is not None}
     if arguments.detector == "none":
         given["detector"] = None
     if arguments.sweep == []:
         given["sweep"] = KINDS
-    recording = open_recording(source, arguments.sequence, arguments.camera)
-    report = evaluate(recording, options.translator(arguments, recording), Options(**given))
-    write_report(report, arguments.out)
-    print_skipped(recording.skipped)
+    sources, out = arguments.sources, arguments.out
+    translation = options.translation(arguments, [arguments.camera] if arguments.camera else [])
+    if fleet.wanted(arguments):
+        work = Evaluation(translation, Options(**given))
+        return evaluate_fleet(sources, out, work, fleet.chosen(arguments), fleet.progress(len(sources)))
+    report, skipped = evaluate_recording(sources[0], out, translation, Options(**given))
+    print_skipped(skipped)
     return report
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from weather_i2i_ros.inference.translator import Translator
+    from weather_i2i_ros.processing.translate import TranslateOptions
     from weather_i2i_ros.recordings.recording import Recording
 
 
@@ -33,7 +34,9 @@ def add_style(parser: argparse.ArgumentParser) -> None:
 def add_translator(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add_style(parser)
-    parser.add_argument("--strength", type=float, default=1.0, metavar="S", help="0 to 1 (default: 1)")
+    parser.add_argument(
+        "--strength", type=float, default=1.0, metavar="S", help="how far to translate, 0 to 1 (default: 1)"
+    )
     parser.add_argument("--backend", default="auto", help="auto (default), tensorrt, torch or cpu")
 
 
@@ -42,6 +45,21 @@ def translator(arguments: argparse.Namespace, recording: "Recording | None" = No
 
     chosen = TranslateOptions(arguments.model, arguments.strength, arguments.backend, arguments.style)
     return chosen.translator(recording)
+
+
+def translation(arguments: argparse.Namespace, cameras: list[str]) -> "TranslateOptions":
+    from weather_i2i_ros.processing.translate import TranslateOptions
+
+    return TranslateOptions(
+        model=arguments.model,
+        strength=arguments.strength,
+        backend=arguments.backend,
+        style=arguments.style,
+        sequence=arguments.sequence,
+        cameras=tuple(cameras),
+        bit_depth=arguments.bit_depth,
+        overwrite=arguments.overwrite,
+    )
 
 
 def add_input(parser: argparse.ArgumentParser, many: bool = False) -> None:

@@ -1,5 +1,4 @@
 import argparse
-import json
 
 from weather_i2i_ros.cli import fleet, options
 
@@ -12,31 +11,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not fleet.wanted(arguments):
-        _one(arguments)
-        return 0
-    from weather_i2i_ros.atomic import staged
-
-    recordings = fleet.run("translate", arguments)
-    with staged(arguments.out / "report.json") as draft:
-        draft.write_text(json.dumps({"recordings": recordings}, indent=1))
-    print(f"wrote {arguments.out / 'report.json'}")
-    return int(fleet.any_failed(recordings))
-
-
-def _one(arguments: argparse.Namespace) -> None:
     from weather_i2i_ros.cli.printing import print_written
-    from weather_i2i_ros.processing.translate import TranslateOptions, translate_recording
+    from weather_i2i_ros.processing.translate import translate_recording
 
-    chosen = TranslateOptions(
-        model=arguments.model,
-        strength=arguments.strength,
-        backend=arguments.backend,
-        style=arguments.style,
-        sequence=arguments.sequence,
-        cameras=tuple(arguments.camera),
-        bit_depth=arguments.bit_depth,
-        overwrite=arguments.overwrite,
-    )
-    count, skipped = translate_recording(arguments.sources[0], arguments.out, chosen)
-    print_written(count, arguments.out, skipped)
+    sources, out, chosen = arguments.sources, arguments.out, options.translation(arguments, arguments.camera)
+    if not fleet.wanted(arguments):
+        count, skipped = translate_recording(sources[0], out, chosen)
+        print_written(count, out, skipped)
+        return 0
+    from weather_i2i_ros.fleet.run import translate_fleet
+    from weather_i2i_ros.fleet.work import Translation
+
+    report = translate_fleet(sources, out, Translation(chosen), fleet.chosen(arguments), fleet.progress(len(sources)))
+    print(f"wrote {out / 'report.json'}")
+    return int(fleet.any_failed(report))

@@ -1,103 +1,84 @@
-"""One recording's job, and the receipt that says it need not be done again."""
+"""One recording's job, run in a process of its own."""
 
-import json
 import os
+import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from weather_i2i_ros.atomic import staged
-from weather_i2i_ros.recordings.paths import METADATA, bag_storage
-from weather_i2i_ros.settings import require
+from weather_i2i_ros.fleet.receipts import Receipt, fingerprint
+from weather_i2i_ros.fleet.work import Work
+from weather_i2i_ros.recordings.recording import Skipped
 
-RECEIPTS = ".fleet"
-REPORTS = "report.json", "report.html"
+DONE, FAILED, KEPT = "done", "failed", "kept"
 # Without the working folder on the path, where a user's file could stand in for a library.
-_PROGRAM = "import sys; del sys.path[0]; from weather_i2i_ros.cli.main import main; sys.exit(main())"
+_PROGRAM = "import sys; del sys.path[0]; from weather_i2i_ros.fleet.worker import main; main()"
+
+Started = Callable[[subprocess.Popen[bytes]], None]
 
 
 class Outcome(NamedTuple):
     state: str
-    """done, failed, or kept from an earlier run."""
+    """DONE, FAILED, or KEPT from an earlier run."""
     text: str
+    skipped: Skipped | None = None
+    older_release: str | None = None
+    """The release that made a kept output, unless it is this one."""
 
 
 class Job(NamedTuple):
     name: str
-    words: list[str]
-    """The command line that would do it alone."""
-    working_folder: str
-    result: Path
-    """It appears whole or not at all."""
-    receipt: Path
-    inputs: Any
-    """As JSON, everything that the result depends on."""
+    work: Work
+    source: Path
+    out: Path
+    working_folder: Path
+    receipt: Receipt
 
     def kept(self) -> Outcome | None:
-        try:
-            earlier = json.loads(self.receipt.read_bytes())
-            return (
-                Outcome("kept", earlier["text"]) if earlier["inputs"] == self.inputs and self.result.exists() else None
-            )
-        except (FileNotFoundError, ValueError):
+        signed = self.receipt.read(self.work) if self.work.result(self.out).exists() else None
+        if signed is None or (signed.older_release and self.work.translation.overwrite):
             return None
+        return Outcome(KEPT, signed.text, older_release=signed.older_release)
 
-    def run(self, threads: int, started: Callable[[subprocess.Popen[str]], None] = lambda _: None) -> Outcome:
+    def run(self, threads: int, started: Started = lambda _: None) -> Outcome:
         """In a new process, so that not even a crash in a codec or a driver reaches the other jobs."""
+        result, receipt, withdrawn = self.work.result(self.out), self.receipt.path, None
         try:
-            if not self.result.exists():  # Then whatever appears there is this job's, even if we are killed.
-                self._sign("")
-            elif "--overwrite" in self.words:
-                self.receipt.unlink(missing_ok=True)
-            limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), str(threads))
-            with subprocess.Popen(
-                [sys.executable, "-c", _PROGRAM, *self.words], cwd=self.working_folder, env=limits | dict(os.environ),
-                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
-            ) as process:  # fmt: skip
-                started(process)
-                try:
-                    text = process.communicate()[0].strip()
-                finally:
-                    process.terminate()
-            if process.returncode:
-                return Outcome("failed", text + f"\nended by signal {-process.returncode}" * (process.returncode < 0))
-            self._sign(text)
+            if not result.exists():  # Then whatever appears there is this job's, even if we are killed.
+                self.receipt.sign("")
+            elif self.work.translation.overwrite and receipt.exists():  # It must never vouch for the new output.
+                withdrawn = fingerprint(result), receipt.replace(receipt.with_suffix(".withdrawn"))
+            with tempfile.TemporaryDirectory() as folder:
+                status, output = self._in_process(Path(folder, "answer"), threads, started)
+                if withdrawn and withdrawn[0] == fingerprint(result):
+                    withdrawn[1].replace(receipt)
+                elif withdrawn:
+                    withdrawn[1].unlink()
+                if status:
+                    return Outcome(FAILED, output + f"\nended by signal {-status}" * (status < 0))
+                answer = pickle.loads(Path(folder, "answer").read_bytes())
+            if isinstance(answer, ModuleNotFoundError):  # The installation's fault, which every job would meet.
+                raise answer
+            skipped = answer.skipped
+            lines = output, *skipped.losses, *(f"skipped {reason}" for reason in skipped.reasons), answer.summary
+            self.receipt.sign(text := "\n".join(lines).strip())
         except OSError as error:
-            return Outcome("failed", str(error))
-        return Outcome("done", text)
+            return Outcome(FAILED, str(error))
+        return Outcome(DONE, text, skipped)
 
-    def _sign(self, text: str) -> None:
-        with staged(self.receipt) as draft:
-            draft.write_text(json.dumps({"inputs": self.inputs, "text": text}))
-
-
-def fingerprint(path: Path) -> list[Any]:
-    """A file or folder's place, count, size and last change: cheap, where a hash would read the whole bag."""
-    facts = [file.stat() for file in (path, *path.rglob("*")) if file.is_file()]
-    return [
-        str(path.resolve()),
-        len(facts),
-        sum(f.st_size for f in facts),
-        max((f.st_mtime_ns for f in facts), default=0),
-    ]
-
-
-def names_of(sources: Sequence[Path]) -> list[str]:
-    """Each output's name: the recording's own, or where two share one, its path below their common folder."""
-    paths = [Path(os.path.abspath(path.parent if path.name == METADATA else path)) for path in sources]
-    paths = [path.with_name(_stem(path.name)) if bag_storage(path) and not path.is_dir() else path for path in paths]
-    names = [path.name for path in paths]
-    if len(set(names)) < len(names):
-        common = Path(os.path.commonpath([path.parent for path in paths]))
-        names = ["_".join(path.relative_to(common).parts) for path in paths]
-    seen = {RECEIPTS, *REPORTS}
-    for name, source in zip(names, sources, strict=True):
-        require(name not in seen, f"{source} would share the output name {name} with another; is it given twice?")
-        seen.add(name)
-    return names
-
-
-def _stem(name: str) -> str:
-    return Path(name.removesuffix(".zstd").removesuffix(".active")).stem
+    def _in_process(self, answer_file: Path, threads: int, started: Started) -> tuple[int, str]:
+        """The exit status, and all that the process printed."""
+        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), str(threads))
+        with subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM], cwd=self.working_folder, env=limits | dict(os.environ),
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        ) as process:  # fmt: skip
+            started(process)
+            try:
+                output = process.communicate(pickle.dumps((self.work, self.source, self.out, answer_file)))[0]
+            finally:
+                process.terminate()
+        return process.returncode, output.decode(errors="replace").strip()

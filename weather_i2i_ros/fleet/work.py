@@ -1,0 +1,97 @@
+"""What a fleet does to each recording."""
+
+import dataclasses
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.processing.translate import TranslateOptions, translate_recording
+from weather_i2i_ros.recordings.recording import Skipped
+from weather_i2i_ros.settings import require
+
+NAME = "{name}"
+_OWN_TRUTH = "labels", "masks", "depths"
+
+
+class Done(NamedTuple):
+    summary: str
+    skipped: Skipped
+
+
+@dataclass(frozen=True)
+class Translation:
+    verb: ClassVar = "translate"
+    translation: TranslateOptions
+
+    def for_recording(self, name: str, alone: bool) -> "Translation":
+        return self
+
+    def options(self) -> list[Any]:
+        return [self.translation]
+
+    def files(self) -> Iterator[Path]:
+        """Those that the result depends on, beside the recording and the model."""
+        return iter(())
+
+    def result(self, out: Path) -> Path:
+        """It appears whole or not at all."""
+        return out
+
+    def run(self, source: Path, out: Path) -> Done:
+        count, skipped = translate_recording(source, out, self.translation)
+        return Done(f"wrote {count} frame(s) to {out}", skipped)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    verb: ClassVar = "evaluate"
+    translation: TranslateOptions
+    evaluation: Options
+
+    def for_recording(self, name: str, alone: bool) -> "Evaluation":
+        paths = self._paths()
+        for key in () if alone else _OWN_TRUTH:
+            require(NAME in str(paths.get(key, NAME)), f"each recording needs its own --{key}: put {NAME} in the path")
+        named: dict[str, Any] = {key: Path(str(path).replace(NAME, name)) for key, path in paths.items()}
+        return Evaluation(self.translation, dataclasses.replace(self.evaluation, **named))
+
+    def options(self) -> list[Any]:
+        return [self.translation, self.evaluation]
+
+    def files(self) -> Iterator[Path]:
+        yield from self._paths().values()
+        for model in (self.evaluation.detector, self.evaluation.segmenter, self.evaluation.depth_model):
+            if isinstance(model, str):
+                yield from _model_files(model)
+
+    def result(self, out: Path) -> Path:
+        return out / "report.json"
+
+    def run(self, source: Path, out: Path) -> Done:
+        from weather_i2i_ros.evaluation.recording import evaluate_recording  # It needs the `evaluate` extra.
+
+        report, skipped = evaluate_recording(source, out, self.translation, self.evaluation)
+        for what in ("reference frames", "ceiling frames"):
+            if why := report["left_out"].get(what):
+                skipped.note(f"left out: {what}: {why}")
+        return Done(f"judged {report['inputs']['frames judged']} frame(s)", skipped)
+
+    def _paths(self) -> dict[str, Path]:
+        return {key: value for key, value in vars(self.evaluation).items() if isinstance(value, Path)}
+
+
+Work = Translation | Evaluation
+
+
+def _model_files(model: str) -> list[Path]:
+    """Where a downstream model may be stored, found without running any of it."""
+    module, colon, function = model.rpartition(":")
+    if not (colon and function.isidentifier()):
+        return [Path(model + ending) for ending in ("", ".data", "_data")]  # ONNX keeps large weights beside the graph.
+    if module.endswith(".py"):
+        return [Path(module)]
+    stems = [Path(folder, *module.split(".")) for folder in (*sys.path, ".")]
+    return [file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py")]
