@@ -21,7 +21,7 @@ from rclpy.parameter import Parameter
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference.model import DEFAULT_MODEL
 from weather_i2i_ros.memory import keep_freed_frames
-from weather_i2i_ros.node.player import NODE_COMMAND, Player, loopback_ros, running
+from weather_i2i_ros.node.player import NODE_COMMAND, Player, kill, loopback_ros, running
 from weather_i2i_ros.node.transport import LOOPBACK_UNICAST, PROFILE_VARIABLES
 
 RATE_HZ, SHAPE = 30, (720, 1280)
@@ -93,7 +93,7 @@ def viewing(disturbance: Disturbance, folder: Path) -> Iterator[Callable[[], Non
     command = [sys.executable, "-c", VIEWER, f"/camera/{disturbance.viewer}/image"]
     with running(command, env=environment, stdout=subprocess.PIPE) as viewer:
         viewer.stdout.readline()
-        yield viewer.kill
+        yield lambda: kill(viewer)
 
 
 def measure(node: Any, frames: list[Frame], disturbance: Disturbance, folder: Path) -> str:

@@ -40,7 +40,10 @@ subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/dev/shm"], check=True)
 for name in PROFILE_VARIABLES:
     os.environ.pop(name, None)
 humble = sys.argv[1] == "humble"
-os.environ.update({"ROS_LOCALHOST_ONLY": "1"} if humble else {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"})
+# SYSTEM_DEFAULT has a later rmw_fastrtps leave discovery alone, as Humble's does.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT" if humble else "LOCALHOST"
+if humble:
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_DOMAIN_ID"] = "232"  # The highest, whose ports run out first.
 node_environment = dict(os.environ)
 

@@ -23,7 +23,7 @@ from weather_i2i_ros.inference import selection
 from weather_i2i_ros.inference.model import NETWORK
 from weather_i2i_ros.node import render_client
 from weather_i2i_ros.node.parameters import PARAMETERS
-from weather_i2i_ros.node.player import NODE_COMMAND, running
+from weather_i2i_ros.node.player import NODE_COMMAND, kill, running
 from weather_i2i_ros.node.render_server import RenderServer
 from weather_i2i_ros.node.render_settings import render_settings
 
@@ -130,8 +130,8 @@ def test_pytorch_stays_out_of_the_node(peer, fog):
         assert not any("libtorch" in mapped.path for mapped in psutil.Process(node.pid).memory_maps())
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 0)])
-def test_a_render_process_that_is_stuck_in_a_load_ends_with_the_node(peer, model_copy, number, status):
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_render_process_that_is_stuck_in_a_load_ends_with_the_node(peer, model_copy, killed):
     network = model_copy / NETWORK
     network.unlink()
     os.mkfifo(network)
@@ -139,8 +139,11 @@ def test_a_render_process_that_is_stuck_in_a_load_ends_with_the_node(peer, model
         peer.begin_set(weather_model=str(model_copy))
         with network.open("wb"):  # This returns once the load has begun.
             (process,) = render_processes(node.pid)
-            node.send_signal(number)
-            assert node.wait(30) == status
+            if killed:
+                kill(node)
+            else:
+                node.send_signal(signal.SIGINT)
+            assert node.wait(30) == (-signal.SIGKILL if killed else 0)
             peer.until(lambda: has_ended(process))
 
 
@@ -175,7 +178,7 @@ def test_a_killed_viewer_is_forgotten_long_before_the_stock_lease_of_20_s(peer):
     publisher = peer.camera("watched", Image)
     with running([sys.executable, "-c", VIEWER, publisher.topic_name], stderr=subprocess.DEVNULL) as viewer:
         peer.until(publisher.get_subscription_count)
-        viewer.kill()
+        kill(viewer)
     peer.until(lambda: publisher.get_subscription_count() == 0, timeout=12)
 
 

@@ -1,5 +1,7 @@
 """Plays frames to a node in another process and times what comes back: for the demo and benchmarks."""
 
+import os
+import re
 import signal
 import subprocess
 import sys
@@ -7,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import rclpy
@@ -43,6 +46,16 @@ def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[Any
             yield process
         finally:
             process.send_signal(signal.SIGINT)  # The signal that `ros2 launch` passes on to its nodes.
+
+
+def kill(process: subprocess.Popen[Any]) -> None:
+    """SIGKILL, and then removes the 64 MB of shared memory that Fast DDS would leave behind."""
+    open_files = [Path(os.path.realpath(link)) for link in Path(f"/proc/{process.pid}/fd").glob("*")]
+    process.kill()
+    for lock in open_files:
+        if re.fullmatch("/dev/shm/fast(dds|rtps)_[0-9a-f]+_el", str(lock)):  # Only a segment's owner holds its lock.
+            lock.with_name(lock.name.removesuffix("_el")).unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)
 
 
 class Playback(NamedTuple):
