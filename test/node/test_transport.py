@@ -33,6 +33,15 @@ def test_the_profiles_differ_only_in_where_udp_goes():
     assert settings(LOOPBACK) < settings(LOOPBACK_UNICAST)
 
 
+def test_the_port_queue_is_no_longer_than_a_segment_can_fill():
+    """Sending to a killed subscriber takes time in proportion to it."""
+    queue, segment = (
+        int(ElementTree.parse(LARGE_FRAMES).findtext(f".//{{*}}{tag}"))
+        for tag in ("port_queue_capacity", "segment_size")
+    )
+    assert queue * 2**16 == segment
+
+
 @pytest.mark.parametrize(("distribution", "peers"), [("humble", 34), ("later", 1)])
 def test_confined_to_one_host_the_node_finds_every_peer_that_ros_would(distribution, peers):
     pytest.importorskip("rclpy")

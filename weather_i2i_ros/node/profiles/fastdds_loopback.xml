@@ -8,7 +8,8 @@
       <type>SHM</type>
       <maxMessageSize>8388608</maxMessageSize>
       <segment_size>67108864</segment_size>
-      <port_queue_capacity>4096</port_queue_capacity>
+      <!-- A segment's worth of 64 kB fragments, and no more: a killed subscriber's queue is made anew for each one. -->
+      <port_queue_capacity>1024</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>frames_udp</transport_id>
