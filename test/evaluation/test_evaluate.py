@@ -23,7 +23,7 @@ TOY_DETECTOR = f"{toy_models.__file__}:find_blocks"
 
 def planted(fault):
     translator = Translator(backend="cpu")
-    translator.run = lambda frame, state=None, keep=0: Result(Frame(fault(frame.to_rgb()), bgr=False), state, 1.0)
+    translator.run = lambda frame, state=None, *_, **__: Result(Frame(fault(frame.to_rgb()), bgr=False), state, 1.0)
     return translator
 
 
