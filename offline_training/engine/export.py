@@ -20,8 +20,9 @@ from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images.compressed import encode_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import backend, model, probe
-from weather_i2i_ros.inference.fields_torch import FramePath
+from weather_i2i_ros.inference.frame_path import FramePath
 from weather_i2i_ros.inference.onnx_cpu import NETWORK_INPUTS, NETWORK_OUTPUTS, onnx_cpu
+from weather_i2i_ros.inference.tensorrt_graph import cast_before_shape
 from weather_i2i_ros.inference.torch_cuda import TorchCuda
 
 logger = logging.getLogger(__name__)
@@ -45,8 +46,8 @@ def export_model(generator: Generator, card: model.Card, folder: Path) -> None:
     with staged(folder) as draft:
         draft.mkdir()
         image = torch.zeros(1, 3, *card.shape)
-        if card.kind == "fields":
-            names = {"input_names": NETWORK_INPUTS, "output_names": NETWORK_OUTPUTS}
+        if card.kind in NETWORK_OUTPUTS:
+            names = {"input_names": NETWORK_INPUTS, "output_names": NETWORK_OUTPUTS[card.kind]}
             _save_onnx(generator, (image, inputs[1], torch.zeros(1)), draft / model.NETWORK, **names)
         else:
             _save_onnx(generator, (image,), draft / model.NETWORK, input_names=["image"], output_names=["painted"])
@@ -68,7 +69,8 @@ def export_model(generator: Generator, card: model.Card, folder: Path) -> None:
 
 
 def _save_onnx(module: nn.Module, inputs: tuple[Tensor, ...], path: Path, **options: Any) -> None:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for library in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(module, inputs, opset_version=OPSET, dynamo=True, verbose=False, **options)
@@ -88,5 +90,5 @@ def _save_onnx(module: nn.Module, inputs: tuple[Tensor, ...], path: Path, **opti
     for part in parts:
         part.ClearField("metadata_props")
     proto.ir_version = 8  # What opset 18 needs; older runtimes refuse newer numbers.
-    onnx.checker.check_model(proto, full_check=True)
-    onnx.save(proto, path)
+    path.write_bytes(cast_before_shape(proto.SerializeToString()))
+    onnx.checker.check_model(path, full_check=True)

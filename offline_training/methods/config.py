@@ -7,13 +7,13 @@ from offline_training.engine.config import LoopConfig
 from offline_training.networks.build import GeneratorSettings
 from offline_training.networks.field_generator import SIZE_STEP
 from offline_training.networks.generator import Generator
-from weather_i2i_ros.inference.model import FORMAT_VERSION, Card, Credit
+from weather_i2i_ros.inference.model import FORMAT_VERSIONS, Card, Credit
 from weather_i2i_ros.settings import require
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunConfig(LoopConfig):
-    GENERATORS: ClassVar[tuple[str, ...]] = "fields", "pix2pixhd"
+    GENERATORS: ClassVar[tuple[str, ...]] = "curves", "fields", "pix2pixhd"
     """The kinds that the method can train."""
 
     name: str
@@ -52,7 +52,7 @@ class RunConfig(LoopConfig):
     def card(self, generator: Generator, scores: dict[str, float]) -> Card:
         """For the model folder of a trained generator, with its validation figures."""
         return Card(
-            FORMAT_VERSION, self.name, generator.kind, self.width, self.height, generator.state_size, self.reach,
-            description=self.description, training_data=self.training_data,
+            FORMAT_VERSIONS[generator.kind], self.name, generator.kind, self.width, self.height,
+            generator.state_size, self.reach, description=self.description, training_data=self.training_data,
             scores={f"validation_{name}": round(value, 5) for name, value in scores.items()}, styled=generator.styled,
         )  # fmt: skip

@@ -21,9 +21,9 @@ def test_the_two_field_passes_agree(height, width, tall, wide, reach, seed):
     rng = np.random.default_rng(seed)
     pixels = rng.integers(256, size=(height, width, 3), dtype=np.uint8)
     gain, bias = rng.uniform(0, 4, (3, tall, wide)), rng.uniform(-2, 1, (3, tall, wide))
-    twin = fields_torch.apply_fields(planes(pixels) / 255, *torch.tensor(np.stack([gain, bias]))[:, None], reach)
+    in_torch = fields_torch.apply_fields(planes(pixels) / 255, *torch.tensor(np.stack([gain, bias]))[:, None], reach)
     ours = fields.apply_fields(pixels, gain, bias, reach)
-    assert np.abs(ours - 255 * twin[0].permute(1, 2, 0).numpy()).max() <= 0.6
+    assert np.abs(ours - 255 * in_torch[0].permute(1, 2, 0).numpy()).max() <= 0.6
 
 
 def uniform(pixels, gain, pivot):
@@ -48,8 +48,8 @@ def test_no_grey_edge_is_painted_out(gain, pivot):
 @given(sides, sides, st.integers(0, 99))
 def test_the_two_reductions_agree(height, width, seed):
     pixels = np.random.default_rng(seed).integers(256, size=(height, width, 3), dtype=np.uint8)
-    twin = fields_torch.reduce(planes(pixels), (16, 24))[0].permute(1, 2, 0).numpy()
-    assert np.abs(fields.reduce(pixels, (16, 24)) - twin).max() <= 1.3
+    in_torch = fields_torch.reduce(planes(pixels), (16, 24))[0].permute(1, 2, 0).numpy()
+    assert np.abs(fields.reduce(pixels, (16, 24)) - in_torch).max() <= 1.3
 
 
 def test_identity_fields_change_nothing(fog):

@@ -31,7 +31,7 @@ class EveryOperator(nn.Module):
             torch.minimum(x, x.tanh()), torch.maximum(x, x.sigmoid()), x.clamp(min=0.1), x.clamp(max=0.1),
             x.clamp(-0.5, 0.5), x.relu(), functional.leaky_relu(x, 0.2), x.half().float(),
             mean[:, :, None, None].expand(-1, -1, 5, 7), x[:, :1].squeeze(1), x.flatten(2), x.permute(0, 2, 3, 1),
-            x.mean(), x.amax(1, keepdim=True), x.amin((2, 3)), x.sum(1), x.max(),
+            x.mean(), x.amax(1, keepdim=True), x.amin((2, 3)), x.sum(1), x.max(), x.softmax(1),
             functional.avg_pool2d(x, 3, 1, 1), functional.avg_pool2d(x, (5, 3), 2, (2, 1), count_include_pad=False),
             functional.avg_pool2d(x, 4, ceil_mode=True), functional.pad(x, (1, 2, 3, 0), "replicate"),
             functional.pad(x, (1, 1, 2, 2), "reflect"), functional.pad(x, (1, 0, 0, 1), value=0.5),

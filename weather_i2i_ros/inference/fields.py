@@ -1,16 +1,10 @@
-"""The two passes over a full frame, on the CPU. `fields_torch` is their twin in PyTorch."""
-
-import threading
-from itertools import pairwise
-from typing import Any
+"""Reducing a frame, and the frame pass of gain and bias fields, on the CPU. `fields_torch` is the same in PyTorch."""
 
 import cv2
-import numba
 import numpy as np
 
 from weather_i2i_ros.images.frame import Array
-
-PIXELS_PER_THREAD = 400_000
+from weather_i2i_ros.inference.fused_loop import MIN_ROOM, READ_ONLY_ROWS, TAPS, compiled, in_bands, taps, widen
 
 _F = np.float32
 
@@ -39,47 +33,19 @@ def apply_fields(
     height, width = pixels.shape[:2]
     fields = np.ascontiguousarray(np.concatenate([gain - 1, 255 * bias]), _F)
     source, result = np.ascontiguousarray(pixels).reshape(height, -1), np.empty((height, 3 * width), np.uint8)
-    rows, columns = _taps(fields.shape[1], height), _taps(fields.shape[2], width)
+    rows, columns = taps(fields.shape[1], height), taps(fields.shape[2], width)
 
     shares = np.full((1, width), 255, np.uint8) if weights is None else weights
 
-    def band(top: int, bottom: int) -> None:
-        part = slice(top, bottom)
+    def band(part: slice) -> None:
         own = shares if weights is None else shares[part]
         _apply(source[part], fields, rows[0][part], rows[1][part], *columns, reach, strength / 255, own, result[part])
 
-    # Plain threads, not a pool: one would not survive the fork of a data loader.
-    count = max(1, min(cv2.getNumThreads(), 4, height * width // PIXELS_PER_THREAD))
-    first, *others = pairwise(height * index // count for index in range(count + 1))
-    threads = [threading.Thread(target=band, args=bounds) for bounds in others]
-    for thread in threads:
-        thread.start()
-    band(*first)
-    for thread in threads:
-        thread.join()
+    in_bands(band, height, width)
     return result.reshape(height, width, 3)
 
 
-def _taps(source: int, target: int) -> tuple[Array, Array]:
-    """For bilinear resizing: each target pixel's first source pixel, and the weight of the next."""
-    position = ((np.arange(target) + 0.5) * (source / target) - 0.5).clip(0, source - 1)
-    first = position.astype(np.uint32)
-    return first, (position - first).astype(_F)
-
-
-def _compiled(function: Any) -> Any:
-    signature = (
-        "void(Array(uint8, 2, 'C', readonly=True), float32[:, :, ::1], uint32[::1], float32[::1],"
-        " uint32[::1], float32[::1], float32, float32, uint8[:, ::1], uint8[:, ::1])"
-    )
-    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    try:
-        return numba.njit(signature, cache=True, **options)(function)
-    except (RuntimeError, OSError):  # A read-only system has nowhere to cache it.
-        return numba.njit(signature, **options)(function)
-
-
-@_compiled
+@compiled(f"void({READ_ONLY_ROWS}, float32[:, :, ::1], {TAPS}, {TAPS}, float32, float32, uint8[:, ::1], uint8[:, ::1])")
 def _apply(
     source: Array,
     fields: Array,
@@ -92,21 +58,10 @@ def _apply(
     weights: Array,
     result: Array,
 ) -> None:
-    # One fused loop reads and writes each pixel once. As separate OpenCV calls it takes eight times as long.
-    # Keep the inner loop's arrays few and plainly indexed, or it is not vectorised and is five times slower.
-    width, last_row, last_column = len(columns), fields.shape[1] - 1, np.uint32(fields.shape[2] - 1)
-    wide = np.empty((2, 6, width), _F)  # Field rows at the frame's width; row r is kept in slot r % 2.
-    held = np.full(2, -1)
+    width = len(columns)
+    wide, held = np.empty((2, 6, width), _F), np.full(2, -1)  # Three planes of gain, then three of bias.
     for y in range(len(rows)):
-        for row in (np.int64(rows[y]), np.int64(rows[y]) + 1):
-            if held[row % 2] != row:
-                held[row % 2] = row
-                for plane in range(6):
-                    line, target = fields[plane, min(row, last_row)], wide[row % 2, plane]
-                    for x in range(width):
-                        left, right = line[columns[x]], line[min(columns[x] + np.uint32(1), last_column)]
-                        target[x] = left + column_weights[x] * (right - left)
-        odd = _F(1) - row_weights[y] if rows[y] % 2 else row_weights[y]
+        odd = widen(fields, rows[y], row_weights[y], columns, column_weights, wide, held)
         even, pixels, shares, out = _F(1) - odd, source[y], weights[min(y, len(weights) - 1)], result[y]
         for x in range(width):
             a, b, c = _F(pixels[3 * x]), _F(pixels[3 * x + 1]), _F(pixels[3 * x + 2])
@@ -114,9 +69,9 @@ def _apply(
             move_b = even * (wide[0, 1, x] * b + wide[0, 4, x]) + odd * (wide[1, 1, x] * b + wide[1, 4, x])
             move_c = even * (wide[0, 2, x] * c + wide[0, 5, x]) + odd * (wide[1, 2, x] * c + wide[1, 5, x])
             used = max(
-                abs(move_a) / (_F(255.4) - a if move_a > 0 else a + _F(0.4)),
-                abs(move_b) / (_F(255.4) - b if move_b > 0 else b + _F(0.4)),
-                abs(move_c) / (_F(255.4) - c if move_c > 0 else c + _F(0.4)),
+                abs(move_a) / (_F(255 + MIN_ROOM) - a if move_a > 0 else a + _F(MIN_ROOM)),
+                abs(move_b) / (_F(255 + MIN_ROOM) - b if move_b > 0 else b + _F(MIN_ROOM)),
+                abs(move_c) / (_F(255 + MIN_ROOM) - c if move_c > 0 else c + _F(MIN_ROOM)),
             )
             share = _F(shares[x]) * strength * reach / max(used, reach)
             out[3 * x] = np.uint8(np.int32(a + share * move_a + _F(0.5)))

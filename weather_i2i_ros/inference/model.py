@@ -10,7 +10,8 @@ from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.settings import build, read_yaml, require
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"curves": 2, "fields": 1, "image": 1}
+"""The format that brought each kind of network. A model is written in its kind's, so that older releases read it."""
 DEFAULT_MODEL = Path(__file__).parent.parent / "default_model"
 
 CARD = "card.yaml"
@@ -47,11 +48,13 @@ class Card:
     """Its state is a style code, which it hands on unchanged."""
 
     def __post_init__(self) -> None:
-        require(self.kind in ("fields", "image"), f"kind must be fields or image, got {self.kind!r}")
+        require(self.kind in FORMAT_VERSIONS, f"kind must be curves, fields or image, got {self.kind!r}")
+        needed = FORMAT_VERSIONS[self.kind]
+        require(self.format_version >= needed, f"a model of kind {self.kind} needs format_version {needed}")
         require(
             len(self.value_range) == 2 and self.value_range[0] < self.value_range[1], "value_range must be [LOW, HIGH]"
         )
-        require(self.kind == "fields" or self.state_size == 1, "a model of kind image has no state_size")
+        require(self.kind != "image" or self.state_size == 1, "a model of kind image has no state_size")
         require(0 < self.reach <= 1, "reach must be above 0 and at most 1")
         for key in ("width", "height", "state_size"):
             require(1 <= getattr(self, key) <= 4096, f"{key} must be from 1 to 4096")
@@ -87,16 +90,16 @@ class Model:
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
     """The model in a folder, or the packaged one for None or an empty string."""
-    folder = Path(path).expanduser() if path else DEFAULT_MODEL
+    folder = Path(os.path.expanduser(path)) if path else DEFAULT_MODEL
     if not (folder / CARD).is_file():
         hint = f"; try {folder / 'model'}" if (folder / "model" / CARD).is_file() else ""
         raise ModelError(f"{folder} is not a model folder: it has no {CARD}{hint}")
     try:
         values = read_yaml(folder / CARD)
-        version = values.get("format_version")
+        version, newest = values.get("format_version"), max(FORMAT_VERSIONS.values())
         require(
-            not isinstance(version, int) or version == FORMAT_VERSION,
-            f"it has format version {version} and this release reads {FORMAT_VERSION}; upgrade weather_i2i_ros",
+            not isinstance(version, int) or version <= newest,
+            f"it has format version {version} and this release reads up to {newest}; upgrade weather_i2i_ros",
         )
         card = build(Card, values)
         network = (folder / NETWORK).read_bytes()

@@ -11,8 +11,8 @@ from weather_i2i_ros.inference.host_pass import HostPass
 from weather_i2i_ros.inference.model import NETWORK, Model
 
 NETWORK_INPUTS = ("image", "state", "keep")
-NETWORK_OUTPUTS = ("gain", "bias", "amount", "next_state")
-SMALL_BYTES = 2 << 20  # A field network of this size gains nothing from a second thread.
+NETWORK_OUTPUTS = {"curves": ("curves", "amount", "next_state"), "fields": ("gain", "bias", "amount", "next_state")}
+SMALL_BYTES = 2 << 20  # A real-time network of this size gains nothing from a second thread.
 
 
 def cpu_session(graph: bytes | str, threads: int) -> Any:
@@ -26,16 +26,16 @@ def cpu_session(graph: bytes | str, threads: int) -> Any:
 
 def onnx_cpu(model: Model) -> HostPass:
     """Serves frames of any size, on any number of threads."""
-    fields = model.card.kind == "fields"
+    wanted = NETWORK_OUTPUTS.get(model.card.kind)
     try:
-        session = cpu_session(model.network, 1 if fields and len(model.network) < SMALL_BYTES else cv2.getNumThreads())
+        session = cpu_session(model.network, 1 if wanted and len(model.network) < SMALL_BYTES else cv2.getNumThreads())
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise BackendError(f"ONNX Runtime cannot load {NETWORK}: {error}") from error
     inputs, outputs = ([tensor.name for tensor in tensors] for tensors in (session.get_inputs(), session.get_outputs()))
     # Ignoring an unknown output would be a wrong picture.
-    if fields and (tuple(inputs), tuple(outputs)) != (NETWORK_INPUTS, NETWORK_OUTPUTS):
-        raise BackendError(f"{NETWORK} takes {inputs} and gives {outputs}, not {NETWORK_INPUTS} and {NETWORK_OUTPUTS}")
-    if not fields and (len(inputs), len(outputs)) != (1, 1):
+    if wanted and (tuple(inputs), tuple(outputs)) != (NETWORK_INPUTS, wanted):
+        raise BackendError(f"{NETWORK} takes {inputs} and gives {outputs}, not {NETWORK_INPUTS} and {wanted}")
+    if not wanted and (len(inputs), len(outputs)) != (1, 1):
         raise BackendError(f"{NETWORK} must take one image and give one, not take {inputs} and give {outputs}")
 
     def network(values: list[Array]) -> list[Array]:

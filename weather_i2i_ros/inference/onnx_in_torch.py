@@ -130,6 +130,7 @@ _OPERATORS: dict[str, Callable[..., Tensor | tuple[Tensor, ...]]] = {
     "Resize": _resize,
     "Sigmoid": torch.sigmoid,
     "Slice": _slice,
+    "Softmax": lambda x, axis=-1: x.softmax(axis),
     "Split": _split,
     "Sqrt": torch.sqrt,
     "Squeeze": lambda x, axes=None: x.squeeze(axes) if axes else x.squeeze(),

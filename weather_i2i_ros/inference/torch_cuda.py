@@ -7,7 +7,7 @@ from torch import Tensor
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.backend import Result, frame_path_inputs, frame_path_result
-from weather_i2i_ros.inference.fields_torch import FramePath
+from weather_i2i_ros.inference.frame_path import FramePath
 from weather_i2i_ros.inference.model import Model
 from weather_i2i_ros.inference.onnx_in_torch import OnnxInTorch
 
