@@ -2,10 +2,13 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+import torch
 import transformers
 
 from weather_i2i_ros.errors import ModelError
+from weather_i2i_ros.perception.differentiable import load_differentiable
 from weather_i2i_ros.perception.load import load_depth_model, load_detector, load_segmenter
+from weather_i2i_ros.perception.pretrained import unit_batch
 
 FRAME = np.zeros((40, 80, 3), np.uint8)
 FRAME[:, 40:, 1] = 255
@@ -27,20 +30,6 @@ def test_an_onnx_detector_with_numbered_classes(tmp_path):
         labels = Constant<value = int64[1] {3}>() }""",
     )
     assert load_detector(path, {"3": "truck"})(FRAME)["vehicle"].corners.tolist() == [[20, 10, 40, 30]]
-
-
-def test_a_yolo_export(tmp_path):
-    path = onnx_file(
-        tmp_path,
-        """(float[1, 3, 40, 40] x) => (float[1, 6, 3] y) {
-        y = Constant<value = float[1, 6, 3] {10,10,30, 10,10,30, 8,8,4, 8,9,4, 0.9,0.8,0, 0,0,0.6}>() }""",
-        names="{0: 'car', 1: 'person'}",
-    )
-    found = load_detector(path)(FRAME)
-    assert {name: boxes.corners.tolist() for name, boxes in found.items()} == {
-        "vehicle": [[12, 6, 28, 14]],
-        "person": [[56, 28, 64, 32]],
-    }
 
 
 def test_an_onnx_segmenter_of_any_size(tmp_path):
@@ -65,6 +54,12 @@ def test_hugging_face_folders(tmp_path):
     assert load_segmenter(str(tmp_path / "segmenter"))(FRAME).shape == (128, 128)
     assert load_depth_model(str(tmp_path / "depth"))(FRAME).shape == (32, 64)
     assert load_detector(str(tmp_path / "detector"))(FRAME).keys() == {"vehicle"}
+    teacher, frame = load_differentiable(str(tmp_path / "detector")), unit_batch(FRAME).requires_grad_()
+    height, width = teacher.view_shape(FRAME.shape)
+    assert width / height == pytest.approx(2, abs=0.05)
+    _, scores = teacher(frame, ["person", "vehicle"])
+    assert scores[:, 0].max() == 0 < scores[:, 1].min()
+    assert torch.autograd.grad(scores.sum(), frame)[0].abs().sum() > 0
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,14 @@ def _forward(model: Any, processor: Any, rgb: Array) -> Any:
         return model(**processor(images=rgb, return_tensors="pt", input_data_format="channels_last").to(model.device))
 
 
+def forward_with_gradient(model: Any, processor: Any, images: torch.Tensor) -> Any:
+    """For (N, 3, H, W) RGB from 0 to 1, at their own size."""
+    if processor.do_normalize:
+        mean, std = (images.new_tensor(values)[:, None, None] for values in (processor.image_mean, processor.image_std))
+        images = (images - mean) / std
+    return model(pixel_values=images.contiguous(memory_format=torch.channels_last))
+
+
 def detector(name: str) -> Callable[[Array], Any]:
     model, processor = load_pretrained(transformers.AutoModelForObjectDetection, name)
     if model.config.model_type == "detr":

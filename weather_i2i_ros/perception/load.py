@@ -91,11 +91,17 @@ def _load(source: Source, job: str, convert: Callable[[Any], Any]) -> Callable[[
     return run
 
 
+def names_function(source: str) -> bool:
+    """Whether it has the form FILE.py:FUNCTION or MODULE:FUNCTION."""
+    _, colon, name = source.rpartition(":")
+    return bool(colon) and name.isidentifier()
+
+
 def named_function(source: str) -> Callable[..., Any] | None:
     """What FILE.py:FUNCTION or MODULE:FUNCTION names; None for a text of another form."""
-    module, colon, name = source.rpartition(":")
-    if not (colon and name.isidentifier()):
+    if not names_function(source):
         return None
+    module, _, name = source.rpartition(":")
     is_file = module.endswith(".py")
     sys.path.append(str(Path(module).resolve().parent if is_file else Path.cwd()))
     members = runpy.run_path(module) if is_file else vars(importlib.import_module(module))
@@ -106,10 +112,10 @@ def named_function(source: str) -> Callable[..., Any] | None:
 
 def _open(source: str, job: str) -> Callable[[Array], Any]:
     if source.lower().endswith(".onnx"):
+        from weather_i2i_ros.perception.onnx_detector import OnnxDetector
         from weather_i2i_ros.perception.onnx_file import OnnxModel
 
-        model = OnnxModel(Path(source))
-        return model.detect if job == "detector" else model.first_output
+        return OnnxDetector(Path(source)) if job == "detector" else OnnxModel(Path(source)).first_output
     if function := named_function(source):
         return function
     from weather_i2i_ros.perception.hugging_face import LOADERS

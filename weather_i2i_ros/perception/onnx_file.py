@@ -10,55 +10,58 @@ import numpy as np
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.onnx_cpu import cpu_session
 
-MIN_SCORE = 0.01
-NMS_IOU = 0.7
-
 
 class OnnxModel:
-    """It takes RGB, as floats from 0 to 1 or as uint8, channels first or last, with or without a batch."""
+    """It takes one image, as floats or as uint8, channels first or last, with or without a batch."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, any_size: bool = False) -> None:
+        """`any_size` frees the input from the size that the file declares."""
+        self.path = path
         self._session = cpu_session(str(path), cv2.getNumThreads())
-        (self._input,) = self._session.get_inputs()
-        self._channels_first = self._input.shape[-3] == 3
-        self._sides = self._input.shape[-2:] if self._channels_first else self._input.shape[-3:-1]
-        # As Ultralytics writes it.
+        (self.input,) = self._session.get_inputs()
+        self._channels_first = self.input.shape[-3] == 3
+        axes = (-2, -1) if self._channels_first else (-3, -2)
+        self._sides = [None if any_size else self.input.shape[axis] for axis in axes]
+        if any_size:
+            self._session = cpu_session(_with_free_axes(path, axes), cv2.getNumThreads())
+        self.output_names = [output.name for output in self._session.get_outputs()]
+        # As Ultralytics and YOLOv5 write it.
         names = ast.literal_eval(self._session.get_modelmeta().custom_metadata_map.get("names", "{}"))
-        self._names = names if isinstance(names, dict) else dict(enumerate(names))
+        self.names: dict[int, str] = names if isinstance(names, dict) else dict(enumerate(names))
 
-    def _run(self, rgb: Array) -> tuple[dict[str, Array], Array]:
-        """The outputs, and the factors from the input's pixels to the frame's."""
+    def input_shape(self, wanted: Any) -> tuple[int, int]:
+        """The height and width that are wanted, unless the file fixes them."""
         height, width = (
-            side if isinstance(side, int) else own for side, own in zip(self._sides, rgb.shape, strict=False)
+            side if isinstance(side, int) else int(own) for side, own in zip(self._sides, wanted, strict=False)
         )
-        image: Array = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
-        if "uint8" not in self._input.type:
-            image = (image / 255).astype(np.float16 if "float16" in self._input.type else np.float32)
-        image = image.transpose(2, 0, 1) if self._channels_first else image
-        results = self._session.run(None, {self._input.name: image[None] if len(self._input.shape) == 4 else image})
-        outputs = {output.name: result for output, result in zip(self._session.get_outputs(), results, strict=True)}
-        return outputs, np.tile([rgb.shape[1] / width, rgb.shape[0] / height], 2)
+        return height, width
+
+    def arranged(self, image: Any) -> Any:
+        """An H×W×3 array or tensor, with its axes as the input has them."""
+        image = image.swapaxes(1, 2).swapaxes(0, 1) if self._channels_first else image
+        return image[None] if len(self.input.shape) == 4 else image
+
+    def run(self, image: Array, white: float = 1.0) -> dict[str, Array]:
+        """The outputs for H×W×3 uint8 of the input's size."""
+        if "uint8" not in self.input.type:
+            image = (image * np.float32(white / 255)).astype(np.float16 if "float16" in self.input.type else np.float32)
+        results = self._session.run(None, {self.input.name: self.arranged(image)})
+        results = [result.astype(np.float32) if result.dtype == np.float16 else result for result in results]
+        return dict(zip(self.output_names, results, strict=True))
 
     def first_output(self, rgb: Array) -> Array:
-        return next(iter(self._run(rgb)[0].values()))
-
-    def detect(self, rgb: Array) -> tuple[Array, Array, list[Any]]:
-        outputs, scale = self._run(rgb)
-        first = next(iter(outputs.values()))
-        if {"boxes", "scores", "labels"} <= outputs.keys():
-            corners, scores, labels = outputs["boxes"].reshape(-1, 4), outputs["scores"], outputs["labels"]
-        elif self._names and first.ndim == 3 and first.shape[1] == 4 + len(self._names):
-            corners, scores, labels = _from_yolo(first[0].T.astype(np.float32))
-        else:
-            found = {name: value.shape for name, value in outputs.items()}
-            raise ValueError(f"expected outputs boxes, scores and labels, or YOLOv8's with its names; got {found}")
-        return corners * scale, scores, [self._names.get(label, label) for label in labels.ravel().tolist()]
+        """For a frame that is stretched to the input's size."""
+        image = cv2.resize(rgb, self.input_shape(rgb.shape)[::-1], interpolation=cv2.INTER_AREA)
+        return next(iter(self.run(image).values()))
 
 
-def _from_yolo(rows: Array) -> tuple[Array, Array, Array]:
-    rows = rows[rows[:, 4:].max(axis=1) >= MIN_SCORE]
-    scores, labels = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1)
-    starts, sizes = rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]
-    xywh = np.hstack([starts, sizes]).tolist()
-    kept = np.array(cv2.dnn.NMSBoxesBatched(xywh, scores.tolist(), labels.tolist(), MIN_SCORE, NMS_IOU), int)
-    return np.hstack([starts, starts + sizes])[kept], scores[kept], labels[kept]
+def _with_free_axes(path: Path, axes: tuple[int, int]) -> bytes:
+    import onnx
+
+    model = onnx.load(path)
+    for axis in axes:
+        model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = f"axis {axis}"
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    del model.graph.value_info[:]
+    return model.SerializeToString()
