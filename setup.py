@@ -14,7 +14,15 @@ EXTRAS = {
     "ray": ["ray>=2.40"],
     "occlusions": ["torch>=2.3"],
     "torch": ["torch>=2.3", "onnx>=1.16"],
-    "evaluate": ["jinja2", "lpips", "scikit-image>=0.24", "timm>=1.0", "torch>=2.3", "transformers>=4.45"],
+    "evaluate": [
+        "jinja2",
+        "lpips",
+        "onnx>=1.16",
+        "scikit-image>=0.24",
+        "timm>=1.0",
+        "torch>=2.3",
+        "transformers>=4.45",
+    ],
     "train": [
         "torch>=2.9",
         "cma",
@@ -43,6 +51,7 @@ EXTRAS = {
         "psutil",
         "pycocotools",
         "pytest",
+        "pytest-xdist",
         "ruff",
         "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
         "tensorrt-rtx-cu13-libs; platform_machine == 'x86_64'",
@@ -77,7 +86,7 @@ setup(
     packages=find_packages(include=[f"{PACKAGE}*", "offline_training*"]),
     package_data={
         PACKAGE: ["py.typed", "default_model/*", "node/profiles/*.xml", "reporting/templates/*"],
-        "offline_training": ["presets/*.yaml"],
+        "offline_training": ["presets/*.yaml", "networks/fields_model/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),

@@ -61,7 +61,8 @@ def _claim(run: Path, config: RunConfig) -> None:
         if "method" in changed:  # Its sections then differ too.
             changed = {"method"}
         if changed and any(run.rglob(checkpoint.FILE)):
-            raise TrainingError(f"{run} holds a run with another {', '.join(sorted(changed))}")
+            keys = ", ".join(sorted(changed))
+            raise TrainingError(f"{run} holds a run with another {keys}; to resume it, give {path} as the config")
         if changed and not any(run.rglob(TensorBoardLog.FOLDER)):
             raise TrainingError(f"{path} was not written by a run; choose another folder")
     elif run.exists() and any(run.iterdir()):

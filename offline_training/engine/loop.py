@@ -123,7 +123,8 @@ class Trainer(Generic[Network]):
     @torch.no_grad()
     def _validate(self, log: TensorBoardLog) -> None:
         progress, scores = self._progress, self._method.validate(self._averaged)
-        logger.info("step %d: %s", progress.step, ", ".join(f"{name} {value:.4f}" for name, value in scores.items()))
+        figures = (f"{name} {value:.4f}" for name, value in scores.items())
+        logger.info("step %d: %s", progress.step, ", ".join(figures) or "done")
         log.figures("validation", scores, progress.step)
         log.pictures(self._method.pictures(self._averaged), progress.step)
         if scores.get("score", -math.inf) < progress.best.get("score", math.inf):

@@ -28,7 +28,7 @@ class Method(Generic[Network]):
     """The discriminator's learning rate, as a multiple of the generator's."""
 
     def batch(self, rng: Rng) -> Any:
-        """A named tuple of tensors, decided by `rng` alone."""
+        """A named tuple of tensors, of more such tuples or of None, decided by `rng` alone."""
         raise NotImplementedError
 
     def losses(self, generator: Network, batch: Any) -> Losses:
@@ -47,7 +47,9 @@ class Method(Generic[Network]):
 
 
 def on_device(batch: Any, network: nn.Module) -> Any:
-    return batch._make(tensor.to(next(network.parameters()).device) for tensor in batch)
+    if isinstance(batch, Tensor):
+        return batch.to(next(network.parameters()).device)
+    return batch and batch._make(on_device(part, network) for part in batch)
 
 
 def as_rgb(image: Tensor) -> Array:

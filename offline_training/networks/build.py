@@ -1,24 +1,30 @@
 """The generator that a config asks for."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import onnx
 import torch
 from onnx import numpy_helper
 
+from offline_training.networks.curve_generator import CurveGenerator
 from offline_training.networks.field_generator import FieldGenerator
 from offline_training.networks.generator import Generator
 from offline_training.networks.munit import Munit
 from offline_training.networks.pix2pixhd import Pix2PixHD
 from offline_training.networks.styled import StyledFields
 from weather_i2i_ros.errors import TrainingError
-from weather_i2i_ros.inference.model import load_model
-from weather_i2i_ros.settings import require_one_of, require_within
+from weather_i2i_ros.inference.model import Model, load_model
+from weather_i2i_ros.settings import require, require_one_of, require_within
+
+FIELDS_MODEL = Path(__file__).with_name("fields_model")
+"""What `start_from: default` is to a `fields` generator, which cannot take the packaged model's weights."""
 
 
 @dataclass(frozen=True)
 class GeneratorSettings:
-    kind: str = "fields"
+    kind: str = ""
+    """Left out, it is `curves` when it starts from such a model and has no local colour, and otherwise `fields`."""
     start_from: str = ""
     """`default`, or a model folder of the same generator."""
     local_colour: bool = False
@@ -29,29 +35,42 @@ class GeneratorSettings:
     blocks: int = 9
 
     def __post_init__(self) -> None:
-        require_one_of("generator.kind", self.kind, ("fields", "pix2pixhd", "munit"))
+        if not self.kind:
+            curves = self.start_from and not self.local_colour and self._start().card.kind == "curves"
+            object.__setattr__(self, "kind", "curves" if curves else "fields")
+        require(self.kind != "curves" or not self.local_colour, "generator.local_colour needs generator.kind=fields")
+        require_one_of("generator.kind", self.kind, ("curves", "fields", "pix2pixhd", "munit"))
         require_within(self, channels=(1, 128), downsamplings=(2, 4), blocks=(0, 32))
+
+    def _start(self) -> Model:
+        if self.start_from != "default":
+            return load_model(self.start_from)
+        return load_model(FIELDS_MODEL if self.kind == "fields" else None)
+
+    def start_weights(self) -> dict[str, torch.Tensor]:
+        graph = onnx.load_model_from_string(self._start().network).graph
+        return {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
 
 
 def build_generator(settings: GeneratorSettings, styled: bool = False) -> Generator:
     """`styled` gives the real-time generator a style code, which MUNIT always has."""
     generator: Generator
-    if settings.kind == "pix2pixhd":
+    if settings.kind == "curves":
+        generator = CurveGenerator()
+    elif settings.kind == "pix2pixhd":
         generator = Pix2PixHD(settings.channels, settings.downsamplings, settings.blocks)
     elif settings.kind == "munit":
         generator = Munit(settings.channels, settings.downsamplings, settings.blocks)
     else:
         generator = (StyledFields if styled else FieldGenerator)(settings.local_colour)
     if settings.start_from:
-        graph = onnx.load_model_from_string(
-            load_model("" if settings.start_from == "default" else settings.start_from).network
-        ).graph
-        stored = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
+        stored = settings.start_weights()
         for name, value in generator.state_dict().items():
             if name in stored and stored[name].shape == value.shape:
                 value.copy_(stored[name])
             elif not name.startswith("paint."):  # Local colour may be new, and starts at none.
                 raise TrainingError(
-                    f"start_from: {settings.start_from} is another generator; it has no {name} of that shape"
+                    f"start_from: {settings.start_from} is another generator than {settings.kind}: it has no {name} of "
+                    "that shape. Set generator.kind as its card and its run's config.yaml have it"
                 )
     return generator

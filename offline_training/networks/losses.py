@@ -57,7 +57,7 @@ def lsgan_loss(scores: Sequence[Tensor], target: float) -> Tensor:
 
 def gate_loss(generator: Generator, adverse_logits: Tensor, sunny: Tensor, shape: tuple[int, int]) -> Tensor:
     """The gate should open for the adverse frames and shut for the sunny ones, which then pass through unchanged."""
-    _gain, _bias, sunny_logits = generator.fields(reduce(sunny, shape))
+    sunny_logits = generator.translate(reduce(sunny, shape), shape, reach=1.0)[1]
     assert sunny_logits is not None
     labels = torch.cat([torch.ones_like(adverse_logits), torch.zeros_like(sunny_logits)])
     return functional.binary_cross_entropy_with_logits(torch.cat([adverse_logits, sunny_logits]), labels)

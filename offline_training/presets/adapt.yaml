@@ -2,6 +2,8 @@
 name: adapt
 method: adapt
 steps: 2000
+width: 192
+height: 128
 batch_size: 2
 learning_rate: 1.0e-4
 max_gradient: 1

@@ -40,9 +40,10 @@ def test_a_model_that_misses_its_probe_is_not_served(model_copy):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format_version: 1", "format_version: 9\nfuture: 1", "format version 9"),
+        ("format_version: 2", "format_version: 9\nfuture: 1", "format version 9"),
+        ("format_version: 2", "format_version: 1", "curves needs format_version 2"),
         ("width:", "widht:", "did you mean 'width'"),
-        ("kind: fields", "kind: magic", "kind must be"),
+        ("kind: curves", "kind: magic", "kind must be"),
         ("name: default\n", "", "'name' is missing"),
         ("name: default", "name: !!python/name:os.system", "cannot read"),
     ],

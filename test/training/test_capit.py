@@ -14,7 +14,7 @@ from offline_training.config import load_config
 from offline_training.methods.capit import masks
 from offline_training.methods.capit.method import CapitMethod
 from offline_training.methods.capit.pairs import Pairs
-from offline_training.networks.build import build_generator
+from offline_training.networks.build import FIELDS_MODEL, build_generator
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.errors import WeatherError
@@ -118,19 +118,20 @@ def test_mask_rcnn_keeps_only_movers(tmp_path, monkeypatch, day):
     assert masks.Masks("mask-rcnn", tmp_path, []).foreground("a", day).tolist() == [[True, False, False]]
 
 
-def test_the_real_time_generator_starts_as_the_default_model(pairs, translator, fog):
-    config = load_config("capit-small")
+@pytest.mark.parametrize(("preset", "model"), [("capit-small", FIELDS_MODEL), ("adapt", None)])
+def test_a_real_time_generator_starts_as_the_packaged_one_of_its_kind(pairs, fog, preset, model):
+    config = load_config(preset)
     result = build_generator(config.generator).translate(
         torch.tensor(fog).permute(2, 0, 1)[None] / 255, config.shape, config.reach
     )[0]
-    assert np.abs(255 * result[0].detach().permute(1, 2, 0).numpy() - translator(fog)).mean() < 0.7
+    assert np.abs(255 * result[0].detach().permute(1, 2, 0).numpy() - Translator(model)(fog)).mean() < 0.7
     with pytest.raises(WeatherError, match="another generator"):
         method(pairs, PIX2PIXHD, "generator.start_from=default")
 
 
-@pytest.mark.parametrize("generator", ["generator.start_from=''", PIX2PIXHD])
-def test_from_pairs_to_a_served_model(pairs, tmp_path, drive, generator):
-    more = generator, "steps=250", "validate_every=125", "learning_rate=0.002"
+@pytest.mark.parametrize(("generator", "rate"), [("generator.start_from=''", 0.0007), (PIX2PIXHD, 0.002)])
+def test_from_pairs_to_a_served_model(pairs, tmp_path, drive, generator, rate):
+    more = generator, "steps=250", "validate_every=125", f"learning_rate={rate}"
     assert main([*TRAIN[2:], "--data", str(pairs), "--out", str(tmp_path), *settings(*more)]) == 0
     served, dusk, day = Translator(tmp_path / "model"), drive.frame(14, dusk=1).pixels, drive.frame(14).pixels
     assert difference(served(dusk), day).mean() < 0.6 * difference(dusk, day).mean()

@@ -67,6 +67,7 @@ def test_a_stored_run_is_the_run_that_its_command_still_describes():
     words += " adapt.teacher=teacher.py:loss capit.select_by=l1 capit.masks=none capit.patches=16"
     words += " capit.critic_channels=4 capit.critic_backbone='' capit.frame_width=96 capit.frame_height=64"
     words += " capit.crop_width=64 capit.crop_height=48"
+    words += " generator.kind=fields"  # The preset starts from the packaged model, which is now of another kind.
     stored = str(RUNS / "adapt/config.yaml")
     assert load_config("adapt", words.split()) == load_config(stored)
     for key in ("cut.gan_weight", "capit.gan_weight"):

@@ -2,9 +2,14 @@ import dataclasses
 
 import numpy as np
 import pytest
+import torch
 
 from offline_training.config import load_config
 from offline_training.methods.simulation.method import SimulatedWeather
+from offline_training.methods.simulation.photographs import prepared
+from offline_training.methods.simulation.scenes import Scenes
+from offline_training.methods.simulation.weather import CONDITIONS
+from offline_training.networks.build import build_generator
 from offline_training.run import train
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
@@ -39,8 +44,8 @@ def test_train_learns_and_leaves_a_model_that_every_runtime_takes(tmp_path, phot
     assert main([*map(str, words), "--set", "steps=600", "--set", "validate_every=300"]) == 0
     translator = Translator(tmp_path / "run/model")
     method = SimulatedWeather(config, photographs)
-    batches = [method.batch(np.random.default_rng(index), validation=True) for index in range(4)]
-    untouched = np.mean([(images - targets).abs().mean() for images, targets, _ in batches])
+    batches = [method.batch(np.random.default_rng(index), validation=True).frames for index in range(4)]
+    untouched = np.mean([(each.fidelity * (each.images - each.targets)).abs().mean() for each in batches])
     assert translator.model.card.scores["validation_pixels"] < 0.9 * untouched
     assert translator(fog).shape == fog.shape
     assert build_with_rtx(translator.model.frame_path, (1, 720, 1280, 3))
@@ -95,3 +100,39 @@ def test_the_default_preset_reads_only_frames_that_shipped_weights_may_learn_fro
             assert int(path.stem.removeprefix("Image")) < 120
         else:
             assert path.parent.name in ("udacity_drive", "udacity_highway", "driveai")
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_teachers_reach_the_curve_generator(tmp_path, photographs, config, monkeypatch, bfloat16):
+    def detector(images, classes):
+        """One box on the whole crop, which is as sure as the crop is bright."""
+        height, width = images.shape[2:]
+        return images.new_tensor([[0, 0, width, height]]), images.mean().expand(1, len(classes))
+
+    def labeller(_name):
+        return lambda _rgb: np.array([[0.4, 0.5, 0.6, 0.7, 0.99, 0]], np.float32)
+
+    monkeypatch.setattr("offline_training.methods.simulation.method.load_differentiable", lambda _: detector)
+    monkeypatch.setattr("offline_training.methods.simulation.method.Labeller", labeller)
+    words = "generator.kind=curves simulation.teacher=a simulation.fast_teacher=b simulation.steady_weight=1"
+    words += " simulation.dense_teacher=resnet18.a1_in1k"
+    config = load_config(str(tmp_path / "tiny.yaml"), [*words.split(), "simulation.conditions={dusk: 1}"])
+    method, generator = SimulatedWeather(config, photographs), build_generator(config.generator)
+    with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+        terms = method.losses(generator, method.batch(np.random.default_rng(0))).terms
+    assert terms.keys() == {"scene", "condition", "pixels", "edges", "steady", "gate", "large", "detection", "dense"}
+    for name, term in terms.items():
+        gradients = torch.autograd.grad(term, [*generator.parameters()], retain_graph=True, materialize_grads=True)
+        assert 0 < sum(gradient.abs().sum() for gradient in gradients) < np.inf, name
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_simulated_condition_gives_frames_in_range_with_labels_inside(drive, seed):
+    rng, labels = np.random.default_rng(seed), np.array([[0.3, 0.4, 0.5, 0.7, 0.99, seed % 2]], np.float32)
+    scenes = Scenes([prepared(drive.frame(seed).pixels, labels)])
+    for condition in CONDITIONS.values():
+        scene = scenes.draw((64, 96), rng)
+        image, target, *_ = condition(scene, rng)
+        assert image.shape == target.shape == (3, 64, 96)
+        assert 0 <= min(image.min(), target.min()) < max(image.max(), target.max()) <= 1
+        assert ((scene.labels[:, :4] >= 0) & (scene.labels[:, :4] <= np.tile([96, 64], 2) + 1e-3)).all()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from offline_training.methods.config import RunConfig
 from offline_training.methods.simulation.weather import CONDITIONS
-from weather_i2i_ros.settings import require, require_one_of
+from weather_i2i_ros.settings import require, require_one_of, require_within
 
 _REMOVED_CONDITIONS = "night", "gentle_night", "bright_night"
 
@@ -22,8 +22,20 @@ class SimulationSettings:
     edge_weight: float = 2.0
     gate_weight: float = 0.05
     steady_weight: float = 0.0
+    """Asks for the same correction when the frame moves a little, and when something hides part of it."""
+    teacher: str = ""
+    """A Hugging Face or ONNX detector. It labels the photographs, and judges in `teacher_share` of the steps."""
+    teacher_share: float = 0.15
+    fast_teacher: str = ""
+    """A second detector, which judges in the other steps."""
+    teacher_weight: float = 0.1
+    dense_teacher: str = ""
+    """A timm network. At dusk, its features of the result are to match those of the clear scene."""
+    dense_weight: float = 0.3
 
     def __post_init__(self) -> None:
+        require_within(self, teacher_share=(0, 1), teacher_weight=(0, 1e4), dense_weight=(0, 1e4))
+        require(bool(self.teacher or not self.fast_teacher), "fast_teacher needs teacher, which makes the labels")
         for name in self.conditions:
             require(
                 name not in _REMOVED_CONDITIONS,

@@ -1,0 +1,122 @@
+"""The parts that simulated weather is made of. Sizes are shares of the frame, so any frame size looks alike."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from offline_training.methods.detection import CLASS, SCORE
+from offline_training.methods.simulation.labels import CLASSES
+from offline_training.methods.simulation.scenes import Scene, Shape, clouds, colour, rows
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.perception.boxes import SURE, VEHICLE
+
+WHITE, WARM, AMBER, RED, GREEN = (1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.12, 0.06), (0.1, 1, 0.7)
+LAMP_COLOURS = WHITE, WARM, AMBER, RED, GREEN
+DETECTOR_WIDTH = 640  # Noise, blur and flakes are sized for a frame this wide.
+
+
+def saturated(image: Tensor, amount: float) -> Tensor:
+    return torch.lerp(image.mean(0, keepdim=True), image, amount).clamp(0, 1)
+
+
+def under_sky(scene: Scene, ground: Tensor, sky: Tensor) -> Tensor:
+    return torch.lerp(ground, sky, scene.sky)
+
+
+def billows(rng: Generator, shape: Shape) -> Tensor:
+    return clouds(rng, shape, 5) + 0.5 * clouds(rng, shape, 14)
+
+
+def day_sky(shape: Shape, rng: Generator) -> Tensor:
+    blue = torch.tensor([0.3, 0.52, 0.85])[:, None, None] * colour(rng, 0.1) + 0.5 * rows(shape)
+    cloud = billows(rng, shape)
+    grey = rng.uniform(0.6, 1.1) * (1 + rng.uniform(0, 0.06) * cloud)
+    return torch.lerp(blue * rng.uniform(0.7, 1.1), grey, (cloud * 0.4 + rng.uniform(-1, 2.5)).clamp(0, 1))
+
+
+def lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float, vehicles: float = 0.0) -> Tensor:
+    """(3, H, W) light to add: bright cores, each in a halo. The share `vehicles` of them have their lamps on."""
+    height, width = scene.shape
+    spots: list[tuple[float, float, float, Sequence[float]]] = [
+        (
+            rng.normal(0.5, 0.25) * width,
+            rng.normal(scene.horizon - 0.05, 0.14) * height,
+            rng.exponential(width / 280),
+            c,
+        )
+        for c in (LAMP_COLOURS[index] for index in rng.integers(len(LAMP_COLOURS), size=count))
+    ]
+    for label in scene.labels[(scene.labels[:, SCORE] > SURE) & (scene.labels[:, CLASS] == CLASSES.index(VEHICLE))]:
+        if rng.random() < vehicles:
+            (left, top), (wide, tall) = label[:2], label[2:4] - label[:2]
+            tint: Sequence[float] = RED if rng.random() < 0.6 else WARM
+            y, radius = rng.uniform(0.45, 0.6), rng.uniform(0.05, 0.1)
+            spots += [(left + x * wide, top + y * tall, radius * tall, tint) for x in (0.16, 0.84)]
+    if not spots:
+        return torch.zeros(3, 1, 1)
+    light = np.zeros((height, width, 3), np.float32)
+    for x, y, radius, tint in spots:
+        cv2.circle(light, (int(x), int(y)), int(radius), np.multiply(tint, rng.uniform(0.5, 1.8)).tolist(), -1)
+    small = cv2.resize(light, (96, 64), interpolation=cv2.INTER_AREA)
+    halo = cv2.GaussianBlur(small, (0, 0), rng.uniform(0.6, 1.5)) + cv2.GaussianBlur(small, (0, 0), rng.uniform(2, 5))
+    light = cv2.GaussianBlur(light, (0, 0), 0.3 + width / 700) + cv2.resize(
+        np.float32(2 * glow) * halo, (width, height)
+    )
+    return torch.from_numpy(light).permute(2, 0, 1)
+
+
+def signs(shape: Shape, rng: Generator) -> tuple[Tensor, Tensor]:
+    """A lit sign with lettering, if there is one: (H, W) cover, and (3, H, W) colours."""
+    cover, lettering = np.zeros((2, *shape), np.float32)
+    if rng.random() < 0.3:
+        tall, wide = (int(side * rng.uniform(0.06, 0.22)) for side in shape)
+        top, left = rng.integers(shape[0] // 2), rng.integers(shape[1] - wide)
+        box = np.s_[top : top + tall, left : left + wide]
+        marks = (rng.random(rng.integers(2, 9, 2)) < 0.35).astype(np.float32)
+        cover[box], lettering[box] = 1, cv2.resize(marks, (wide, tall), interpolation=cv2.INTER_NEAREST)
+    face, letters = (level * colour(rng, 0.4 * rng.random()) for level in rng.uniform([0.6, 0.3], 0.95))
+    return torch.from_numpy(cover), torch.lerp(face, letters, torch.from_numpy(lettering))
+
+
+def falling(shape: Shape, rng: Generator, streaks: bool) -> Tensor:
+    """(H, W) cover from 0 to 1: streaks of rain, or flakes of snow."""
+    scale, cover = shape[1] / DETECTOR_WIDTH, np.zeros(shape, np.float32)
+    slant, density = rng.normal(0, 0.25), rng.random() ** (1.5 if streaks else 1)
+    for size, count in ((0.6, 6000), (1.1, 900), (2.2, 90)):
+        specks: Array = np.zeros(shape, np.float32)
+        places = (rng.integers(side, size=int(count * density * (0.5 if streaks else 1))) for side in shape)
+        specks[tuple(places)] = rng.uniform(3, 7) * (size * scale) ** 2
+        length = max(1, int(size * scale * (rng.uniform(8, 20) if streaks else rng.uniform(1, 4))))
+        kernel = np.zeros((length, length), np.float32)
+        start, end = [
+            (round((length - 1) * (0.5 + slant * side / 2)), (length - 1) * (side + 1) // 2) for side in (-1, 1)
+        ]
+        cv2.line(kernel, start, end, 1.0)
+        specks = cv2.filter2D(specks, -1, kernel / max(1, kernel.sum()) ** 0.6)
+        cover += cv2.GaussianBlur(specks, (0, 0), max(0.3, size * scale * (0.4 if streaks else 1)))
+    return torch.from_numpy(cover).clamp(0, 1)
+
+
+def sensor(image: Tensor, rng: Generator, noise: float = 1.5, blur: float = 0.8) -> Tensor:
+    """Blur, noise, 8 bits and compression, so that the generator learns what is not worth amplifying."""
+    scale = image.shape[2] / DETECTOR_WIDTH
+    rgb = cv2.merge(list((image * 255).clamp(0, 255).numpy()))
+    if (sigma := scale * blur * rng.random()) > 0.3:
+        rgb = cv2.GaussianBlur(rgb, (0, 0), sigma)
+    rgb += rng.standard_normal((*rgb.shape[:2], 1), np.float32) * np.float32(rng.uniform(0, noise) * scale**0.5)
+    if rng.random() < 0.5:  # Colour noise, which demosaicing and compression leave in blotches.
+        blotches = rng.standard_normal((len(rgb) // 4, rgb.shape[1] // 4, 3), np.float32)
+        rgb += cv2.resize(blotches, rgb.shape[1::-1]) * np.float32(rng.uniform(0, noise) * scale)
+    levels: Array = cv2.convertScaleAbs(rgb.clip(0))
+    if rng.random() < 0.6 * scale:
+        packed = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 96))])[1]
+        levels = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))[..., ::-1]
+    return as_planes(levels)
+
+
+def as_planes(rgb: Array) -> Tensor:
+    return torch.from_numpy(np.stack(cv2.split(rgb))) / 255

@@ -1,0 +1,43 @@
+"""Vehicles and people in clear photographs, model-labelled once and cached."""
+
+import functools
+import hashlib
+
+import numpy as np
+
+from offline_training.methods.detection import SCORE, as_rows
+from weather_i2i_ros.atomic import staged
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.inference.engine_cache import cache_folder
+from weather_i2i_ros.perception.boxes import PERSON, VEHICLE
+from weather_i2i_ros.perception.load import Detector, load_detector
+
+CLASSES = VEHICLE, PERSON
+MIN_SCORE = 0.2
+NO_LABELS = np.zeros((0, 6), np.float32)
+
+
+def model_labels(detector: Detector, rgb: Array) -> Array:
+    """As `as_rows` gives them for `CLASSES`, but with corners as shares of the frame."""
+    rows = as_rows(detector(rgb), CLASSES)
+    rows[:, :4] /= np.tile(rgb.shape[1::-1], 2)
+    return np.asarray(rows[rows[:, SCORE] >= MIN_SCORE])
+
+
+class Labeller:
+    """`model_labels`, cached by the detector's name and the pixels."""
+
+    def __init__(self, detector: str) -> None:
+        self._name = detector
+
+    def __call__(self, rgb: Array) -> Array:
+        key = hashlib.sha256(self._name.encode() + rgb.tobytes()).hexdigest()[:32]
+        saved = cache_folder() / "labels" / f"{key}.npy"
+        if not saved.exists():
+            with staged(saved) as draft:
+                np.save(draft, model_labels(self._detector, rgb))
+        return np.asarray(np.load(saved))
+
+    @functools.cached_property
+    def _detector(self) -> Detector:
+        return load_detector(self._name)
