@@ -2,7 +2,6 @@
 
 import itertools
 import time
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor
 
 from offline_training.engine.frames import Frames
+from offline_training.estimation.evolution import cma_strategy
 from offline_training.estimation.fit import DIFFERENTIABLE, Fit, Plot, Search
 from offline_training.networks.discriminator import Discriminator
 from offline_training.networks.losses import REAL, lsgan_loss
@@ -41,7 +41,8 @@ def estimate(search: Search, discriminator: Discriminator, clear: Frames, minute
         with torch.no_grad():
             return [*by_gradient.tolist(), *by_evolution, loss(by_evolution, 0).item()]
 
-    optimiser, strategy = torch.optim.Adam([by_gradient]), _cma(by_evolution) if non_differentiable else None
+    optimiser = torch.optim.Adam([by_gradient])
+    strategy = cma_strategy(by_evolution, 0.2, popsize=POPULATION, bounds=[0, 1]) if non_differentiable else None
     history = [state()]
     for turn in itertools.count(1):
         optimiser.param_groups[0]["lr"] = FIRST_STEP / turn
@@ -75,13 +76,3 @@ def estimate(search: Search, discriminator: Discriminator, clear: Frames, minute
         plots,
         "A good fit has levelled out.",
     )
-
-
-def _cma(start: list[float]) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # It warns that it cannot plot.
-        import cma
-
-    rng = np.random.default_rng(0)
-    options = {"popsize": POPULATION, "bounds": [0, 1], "verbose": -9, "seed": np.nan}
-    return cma.CMAEvolutionStrategy(start, 0.2, options | {"randn": lambda *shape: rng.standard_normal(shape)})

@@ -6,7 +6,6 @@ from weather_i2i_ros.cli import fleet, options
 from weather_i2i_ros.occlusions import KINDS
 
 VERDICT_STATUS = 3
-_MODEL_HELP = "FILE.onnx, FILE.py:FUNCTION, MODULE:FUNCTION or a Hugging Face name"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("hurts", "not-helps"),
         help=f"exit with {VERDICT_STATUS} if the model hurts on any task; with not-helps, also if it helps on none",
     )
-    add = parser.add_argument_group("downstream models", _MODEL_HELP).add_argument
+    add = parser.add_argument_group("downstream models", options.DOWNSTREAM_MODEL).add_argument
     add("--detector", metavar="M", help="an object detector, or none (default: facebook/detr-resnet-50)")
     add("--segmenter", metavar="M", help="a semantic segmentation model")
     add("--depth-model", metavar="M", help="a monocular depth model")
@@ -54,8 +53,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from weather_i2i_ros.cli.verdict_table import print_verdicts
+
     report = _report(arguments)
-    _print_verdicts(report)
+    print_verdicts(report)
     print(f"wrote {arguments.out / 'report.html'} and {arguments.out / 'report.json'}")
     if fleet.any_failed(report):
         return 1
@@ -86,28 +87,3 @@ def _report(arguments: argparse.Namespace) -> dict[str, Any]:
     report, skipped = evaluate_recording(sources[0], out, translation, Options(**given))
     print_skipped(skipped)
     return report
-
-
-def _print_verdicts(report: dict[str, Any]) -> None:
-    from weather_i2i_ros.cli.printing import plain
-    from weather_i2i_ros.reporting.page import figure
-
-    methods = "model", "gamma", "clahe"
-    print(f"{'':38}{'raw':>7}" + "".join(f"{method:>8}{'':14}" for method in methods).rstrip())
-    for task in report["tasks"].values():
-        results = task["methods"]
-        if task["kind"] != "figure" or task["title"].startswith("Agreement"):
-            cells = (f"{figure(results[m]['score']):>8}  {results[m].get('verdict', ''):12}" for m in methods)
-            print(f"{plain(task['title']):38}{figure(results['raw']['score']):>7}{''.join(cells)}".rstrip())
-    for task in report["sweep"]["tasks"].values() if report.get("sweep") else ():
-        for kind, curves in task["kinds"].items():
-            alone, translated = (curves[method]["breaks_at"] for method in ("raw", "model"))
-            print(
-                plain(f"{task['title']} under {kind}: breaks at severity {alone}; translated, {translated}").replace(
-                    "None", "none"
-                )
-            )
-    for name, scores in report["diversity"]["methods"].items() if report.get("diversity") else ():
-        print(f"diversity, {name}: " + ", ".join(f"{key.upper()} {value:.3f}" for key, value in scores.items()))
-    for what, why in report.get("left_out", {}).items():
-        print(plain(f"left out: {what}: {why}"))

@@ -19,6 +19,7 @@ VERBS = {
     "demo": "play a drive through the real node and write a side-by-side video",
     "translate": "turn a bag, a video, a folder or an image sunny",
     "evaluate": "say whether translation helps perception on a recording",
+    "tune": "fit the packaged model to your own detector and recording",
     "occlude": "add raindrops, dirt, fog or a fence to a recording",
     "estimate": "fit an occlusion's parameters to unpaired clear and occluded frames",
     "inspect": "show a recording's cameras, rates, gaps and GPS quality",
@@ -29,12 +30,14 @@ VERBS = {
 }
 # A verb's import fails on one of these when its extra is not installed.
 _EXTRAS = {
-    **dict.fromkeys(("cma", "torch", "onnx", "onnxscript", "safetensors", "tensorboard"), "train"),
+    **dict.fromkeys(("cma", "torch", "onnx", "onnx2torch", "onnxscript", "safetensors", "tensorboard"), "train"),
     **dict.fromkeys(("jinja2", "lpips", "scipy", "skimage", "timm", "torchvision", "transformers"), "evaluate"),
     **dict.fromkeys(("rclpy", "sensor_msgs"), "ros"),
     "ray": "ray",
 }
-_VERB_EXTRAS = {"evaluate": "evaluate", "occlude": "occlusions"} | dict.fromkeys(("estimate", "pair", "train"), "train")
+_VERB_EXTRAS = {"evaluate": "evaluate", "occlude": "occlusions"} | dict.fromkeys(
+    ("estimate", "pair", "train", "tune"), "train"
+)
 
 
 class _StoreOnce(argparse.Action):

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from weather_i2i_ros.processing.translate import TranslateOptions
     from weather_i2i_ros.recordings.recording import Recording
 
+DOWNSTREAM_MODEL = "FILE.onnx, FILE.py:FUNCTION, MODULE:FUNCTION or a Hugging Face name"
+
 
 def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:

@@ -1,6 +1,6 @@
 """Which frames are judged, which measures the inputs allow, and why the others are left out."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,14 @@ from weather_i2i_ros.settings import require
 
 
 class Plan:
-    def __init__(self, recording: Recording, options: Options, spool: Path, bit_depth: int = 0) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        options: Options,
+        spool: Path,
+        bit_depth: int = 0,
+        only: Collection[str] | None = None,
+    ) -> None:
         require(bool(options.reference or not options.ceiling), "--ceiling needs --reference")
         require(bool(options.detector or not options.labels), "--labels needs a detector")
         require(bool(options.segmenter or not options.masks), "--masks needs --segmenter")
@@ -38,7 +45,7 @@ class Plan:
         self._masks, self._depths = (SidecarFiles(p, names) if p else None for p in (options.masks, options.depths))
         if truths := [truth for truth in (self.labels, self._masks, self._depths) if truth]:
             names = [name for name in names if any(name in truth for truth in truths)]
-        self.judged = evenly(names, options.max_frames)
+        self.judged = evenly([name for name in names if only is None or name in only], options.max_frames)
 
         paths = {"reference": options.reference, "ceiling": options.ceiling}
         drives = {

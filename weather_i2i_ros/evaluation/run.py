@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from weather_i2i_ros.evaluation.measures.lamps import Lamps
 from weather_i2i_ros.evaluation.measures.steadiness import Daylight, Flicker
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.plan import Plan
-from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
+from weather_i2i_ros.evaluation.sample import MODEL, PACKAGED, RAW, Sample
 from weather_i2i_ros.evaluation.task import Measure, Task
 from weather_i2i_ros.evaluation.verdicts import judge, segments, verdicts_of
 from weather_i2i_ros.images.frame import Array, Frame
@@ -37,16 +37,29 @@ _WHEN_EMPTY = {
 }
 
 
-def evaluate(recording: Recording, translator: Translator, options: Options, bit_depth: int = 0) -> dict[str, Any]:
-    """The report's contents. All but `latency_ms` is the same from run to run. `bit_depth` is the sunny drives'."""
+def evaluate(
+    recording: Recording,
+    translator: Translator,
+    options: Options,
+    bit_depth: int = 0,
+    *,
+    only: Collection[str] | None = None,
+    packaged: Translator | None = None,
+) -> dict[str, Any]:
+    """The report's contents. All but `latency_ms` is the same from run to run.
+
+    `bit_depth` is the sunny drives'. `only` names the frames that may be judged. `packaged` is compared too.
+    """
+    translators = {MODEL: translator} | ({PACKAGED: packaged} if packaged else {})
+    methods = RAW, *BASELINES, *translators
     with tempfile.TemporaryDirectory() as spool:
-        plan = Plan(recording, options, Path(spool), bit_depth)
+        plan = Plan(recording, options, Path(spool), bit_depth, only)
         diversity = _diversity(plan, translator)
         measures: list[Measure] = [*plan.downstream(), *plan.against_reference()]
         measures += [Lamps(plan.traffic_lights), Flicker(), Daylight()]
         gallery, names = Gallery(plan, Path(spool)), []
         latencies: dict[str, list[float]] = defaultdict(list)
-        for sample in tqdm(_samples(plan, translator, latencies), total=len(plan.judged), unit="frame", disable=None):
+        for sample in tqdm(_samples(plan, translators, latencies), total=len(plan.judged), unit="frame", disable=None):
             names.append(sample.name)
             for measure in measures:
                 measure.add(sample)
@@ -62,7 +75,7 @@ def evaluate(recording: Recording, translator: Translator, options: Options, bit
             gives = ", ".join(sorted(measure.detected)[:8]) or "nothing"
             left_out[f"AP of {', '.join(measure.unknown)}"] = f"the detector never gave that class (it gave {gives})"
     stamps = [plan.route.stamps[name] for name in names]
-    judged = judge_all(tasks, METHODS, stamps)
+    judged = judge_all(tasks, methods, stamps)
     return {
         "format_version": FORMAT_VERSION,
         "verdicts": verdicts_of(judged),
@@ -76,7 +89,7 @@ def evaluate(recording: Recording, translator: Translator, options: Options, bit
             method: dict(
                 zip(("median", "p95", "max"), np.percentile(latencies[method], [50, 95, 100]).tolist(), strict=True)
             )
-            for method in METHODS[1:]
+            for method in methods[1:]
         },
     }
 
@@ -142,8 +155,8 @@ def describe_run(plan: Plan, translator: Translator, names: list[str]) -> dict[s
     }
 
 
-def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float]]) -> Iterator[Sample]:
-    """The model sees every frame, as the node would; the judged ones go on."""
+def _samples(plan: Plan, translators: dict[str, Translator], latencies: dict[str, list[float]]) -> Iterator[Sample]:
+    """A model sees every frame, as the node would; the judged ones go on."""
 
     def timed(method: str, function: Any, *arguments: Any) -> Any:
         start = time.perf_counter()
@@ -151,19 +164,23 @@ def _samples(plan: Plan, translator: Translator, latencies: dict[str, list[float
         latencies[method].append(1000 * (time.perf_counter() - start))
         return result
 
-    def images(stamped: StampedFrame, translated: Frame) -> dict[str, Array]:
+    def images(stamped: StampedFrame, translated: dict[str, Frame]) -> dict[str, Array]:
         raw = np.ascontiguousarray(stamped.frame.to_rgb())
         baselines = {method: timed(method, correct, raw) for method, correct in BASELINES.items()}
-        return {RAW: raw, **baselines, MODEL: raw if translated is stamped.frame else translated.to_rgb()}
+        models = {method: raw if frame is stamped.frame else frame.to_rgb() for method, frame in translated.items()}
+        return {RAW: raw, **baselines, **models}
 
-    stream, judged, times, number = translator.stream(), set(plan.judged), plan.route.stamps, 0
-    last: tuple[StampedFrame, Frame] | None = None
+    streams = {method: translator.stream() for method, translator in translators.items()}
+    judged, times, number = set(plan.judged), plan.route.stamps, 0
+    last: tuple[StampedFrame, dict[str, Frame]] | None = None
     last_images: dict[str, Array] | None = None
     for stamped in plan.route.recording.frames():
         if stamped.stamp is None and stamped.name not in judged:
             continue
-        translator.selection.prepare(stamped.frame.shape)
-        translated = timed(MODEL, stream.process, stamped.frame, stamped.stamp).frame
+        translated = {}
+        for method, stream in streams.items():
+            stream.translator.selection.prepare(stamped.frame.shape)
+            translated[method] = timed(method, stream.process, stamped.frame, stamped.stamp).frame
         if stamped.name in judged:
             reference, ceiling = (
                 drive.frame_for(stamped.name) if drive else None for drive in (plan.reference, plan.ceiling)

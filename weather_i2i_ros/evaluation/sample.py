@@ -8,7 +8,7 @@ from weather_i2i_ros.images.frame import Array
 
 T = TypeVar("T")
 
-RAW, MODEL, CEILING = "raw", "model", "ceiling"
+RAW, MODEL, PACKAGED, CEILING = "raw", "model", "packaged", "ceiling"
 
 
 class ReferenceFrame(NamedTuple):

@@ -1,0 +1,1 @@
+"""`tune`: the packaged model, fitted to one detector on one recording."""
