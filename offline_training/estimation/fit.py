@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,7 +80,7 @@ class Search:
         self.start: dict[str, Any] = dataclasses.asdict(occluder)
         for name in ("font", "picture"):  # A parameter file's paths count from its own folder.
             if self.start.get(name):
-                self.start[name] = str(Path(self.start[name]).expanduser().resolve())
+                self.start[name] = os.path.realpath(os.path.expanduser(self.start[name]))
 
     def unknowns(self, paper: bool) -> list[Unknown]:
         known = (_PAPERS if paper else _OURS).get(self.kind, [])

@@ -46,7 +46,7 @@ class Receipt(NamedTuple):
         """0.2.0 stored a command line, shorter fingerprints, and nothing of the model's card but its size."""
         _, verb, digest, *words = stored["command"]
         defaults = _texts([type(options)() for options in work.options()])
-        card = Path(work.translation.model).expanduser() / CARD if work.translation.model else None
+        card = Path(os.path.expanduser(work.translation.model)) / CARD if work.translation.model else None
         return (
             (verb, digest) == (self.inputs["verb"], self.inputs["model"])
             and defaults | _parse_0_2(words) == _texts(work.options())

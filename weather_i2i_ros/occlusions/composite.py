@@ -1,9 +1,9 @@
 """Thin occluders with known transparency, randomly shifted: a fence, a watermark or a picture."""
 
 import math
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import ClassVar
 
 import cv2
@@ -107,7 +107,7 @@ class Composite(Occluder):
     @cached_property
     def _rgba(self) -> Array:
         try:
-            with Image.open(Path(self.picture).expanduser()) as image:
+            with Image.open(os.path.expanduser(self.picture)) as image:
                 check_size(image.height, image.width)
                 return np.array(ImageOps.exif_transpose(image).convert("RGBA").convert("RGBa"))
         except (OSError, FrameError, Image.DecompressionBombError) as error:

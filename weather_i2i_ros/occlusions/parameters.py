@@ -1,5 +1,6 @@
 """A kind's parameters: from its severity, then a file, then single assignments."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,7 @@ def read_values(kind: str, files: Iterable[Path], assignments: Iterable[str]) ->
         require(all(isinstance(name, str) for name in layer), f"every key in {file} must be a name")
         for name in ("font", "picture"):
             if isinstance(layer.get(name), str) and layer[name]:
-                layer[name] = file.parent / Path(layer[name]).expanduser()
+                layer[name] = file.parent / os.path.expanduser(layer[name])
         values |= _plain(kind, layer)
     for assignment in assignments:
         name, equals, text = assignment.partition("=")

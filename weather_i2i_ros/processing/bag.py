@@ -92,13 +92,10 @@ def rewrite_bag(
 
 
 def _pipeline(camera: CameraSummary, setup: Setup, bit_depth: int) -> Pipeline:
-    """It is first shown a patch as deep as the camera, so that it starts from the whole recording's estimate."""
+    """It starts from the bit depth that was estimated over the whole recording."""
     pipeline = Pipeline(CameraTopics(camera.topic.name), bit_depth)
-    if camera.bit_depth and (bits := camera.bit_depth.bits):
-        data = np.full(16 * 16, 2 ** (bits - 1), "<u2").view(np.uint8)
-        layout = {"height": 16, "width": 16, "encoding": "mono16", "is_bigendian": 0, "step": 32}
-        patch = messages.new(messages.IMAGE, header=messages.header(0), **layout, data=data)
-        pipeline.process(patch, setup, (), lambda *_: None)
+    if camera.bit_depth and camera.bit_depth.bits:
+        pipeline.bit_depth.bits = camera.bit_depth.bits
     return pipeline
 
 
