@@ -17,7 +17,7 @@ demo: .venv/demo-installed
 	$(BIN)/weather-i2i demo $(if $(IN),"$(IN)")
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -29,6 +29,7 @@ benchmark: .venv/dev-installed
 	$(BIN)/python benchmarks/translator.py
 	$(BIN)/python benchmarks/node.py
 	$(BIN)/python benchmarks/cameras.py
+	$(BIN)/python benchmarks/disturbances.py
 	$(BIN)/python benchmarks/encodings_and_sizes.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/bags.py

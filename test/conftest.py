@@ -17,6 +17,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 confine_to_loopback()
 
+# Files whose tests share one of pytest-xdist's workers: those that use DDS, and those that share a training run.
+TOGETHER = {
+    "dds": ("node", "test_verbs.py", "test_faults.py", "test_doctor.py"),
+    "guided": ("test_weather.py", "test_guided.py"),
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        shared = (group for group, names in TOGETHER.items() if {item.path.name, item.path.parent.name} & set(names))
+        item.add_marker(pytest.mark.xdist_group(next(shared, item.path.name)))
+
 
 @pytest.fixture(autouse=True)
 def own_engine_cache(tmp_path, monkeypatch):

@@ -28,7 +28,7 @@ def inputs(tmp_path_factory):
     write_video(folder / "video.mp4", Fraction(10), ((n / 10, Frame(rgb, bgr=False)) for n, rgb in enumerate(frames)))
     for number, rgb in enumerate(frames):
         save(folder / f"stills/{number}.png", rgb)
-        save(folder / f"twins/{number}.png", rgb)
+        save(folder / f"sunny/{number}.png", rgb)
     write_domains(folder / "domains")
     return folder
 
@@ -44,7 +44,7 @@ WRITERS = {
     "image": "translate IN/stills/0.png OUT.png",
     "stills": "occlude IN/stills OUT --kind dirt --masks OUT_masks",
     "report": "evaluate IN/stills --detector none --max-frames 3 --out OUT",
-    "pairs": "pair IN/stills IN/twins --no-register --out OUT",
+    "pairs": "pair IN/stills IN/sunny --no-register --out OUT",
     "checkpoint": TRAIN,
 }
 

@@ -202,6 +202,7 @@ def test_the_sweep_finds_the_breaking_point_and_its_frames_can_be_made_again(tmp
     assert main(["occlude", *map(str, words)]) == 0
     found = find_blocks(load(tmp_path / "again" / example["name"]).copy())
     sure = [box for box, score in zip(found["boxes"], found["scores"], strict=True) if score >= 0.7]
+    assert sure
     assert sorted(entry["box"] for entry in example["boxes"]["after"]) == sorted(sure)
 
 

@@ -82,7 +82,9 @@ def test_a_failed_or_empty_call_never_returns_the_previous_frame(gpu, fog, day):
 
 
 def test_buffers_are_freed(gpu, fog):
-    engine()(fog)
+    (translator := engine())(fog)
+    assert gpu.memory
+    del translator
     gc.collect()
     assert not gpu.memory
 
