@@ -1,8 +1,11 @@
-"""A segmenter that knows only daylight: frozen ResNet-18 features, and a small head fitted to CamVid's day frames."""
+"""Two segmenters for CamVid: frozen ResNet-18 features with a small head fitted to its day frames, and ESPNetv2."""
 
 import copy
+import importlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -15,6 +18,7 @@ from weather_i2i_ros.recordings.image_files import ImageFiles
 
 GRID = 45, 60
 VOID = 11
+FROM_CITYSCAPES = [3, 4, 1, 1, 7, 2, 6, 6, 5, 5, 0, 9, 10, 8, 8, 8, 8, 10, 10]  # CamVid's class for each of its 19.
 
 
 def labelled(camvid: Path, name: str) -> tuple[list[np.ndarray], torch.Tensor]:
@@ -68,3 +72,19 @@ def day_segmenter(camvid: Path, cache: Path, seed: int = 0) -> Callable[[np.ndar
     head = segmenter.new_head().eval().requires_grad_(False)
     head.load_state_dict(torch.load(saved))
     return lambda rgb: head(segmenter.features([rgb])).argmax(1).reshape(GRID).cpu().numpy()
+
+
+def espnet(clone: Path) -> Callable[[np.ndarray], np.ndarray]:
+    """From a clone of sacmehta/EdgeNets. It learned from Cityscapes alone."""
+    sys.path.insert(0, str(clone))
+    settings = SimpleNamespace(s=2.0, channels=3, num_classes=1000)
+    network = importlib.import_module("model.segmentation.espnetv2").ESPNetv2Segmentation(settings, 20, "city")
+    weights = clone / "model/segmentation/model_zoo/espnetv2/espnetv2_s_2.0_city_1024x512.pth"
+    network.load_state_dict(torch.load(weights, "cpu", weights_only=True))
+    network.eval().requires_grad_(False).to(best_device())
+
+    def segment(rgb: np.ndarray) -> np.ndarray:
+        scores = network(resize(as_batch(rgb), (512, 704)))[:, : len(FROM_CITYSCAPES)]
+        return np.take(FROM_CITYSCAPES, resize(scores, GRID)[0].argmax(0).cpu().numpy())
+
+    return segment

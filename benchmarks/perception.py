@@ -1,38 +1,21 @@
 """Raw, gamma, CLAHE and a model on public sets of real frames, through `evaluate`."""
 
 import argparse
-import functools
-import hashlib
-from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from camvid_segmenter import VOID, day_segmenter
+from judges import cached
 
 from weather_i2i_ros import Translator
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.run import METHODS, evaluate
 from weather_i2i_ros.memory import keep_freed_frames
-from weather_i2i_ros.perception.hugging_face import detector
 from weather_i2i_ros.perception.load import DEFAULT_DETECTOR
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.reporting.page import figure, write_report
 
 SETS = "camvid/dusk_test", "camvid/day_test", "bdd/night_test", "bdd/day_test", "dawn/fog", "dawn/rain", "dawn/snow"
 SHOWN = "segmentation", "detection", "detection_person", "traffic_lights", "lamps", "daylight"
-
-
-def cached_detr(cache: Path) -> Callable[[np.ndarray], list[np.ndarray]]:
-    """Keyed on the pixels, so that only a new model's frames are detected again."""
-    load = functools.cache(lambda: detector(DEFAULT_DETECTOR))
-
-    def detr(rgb: np.ndarray) -> list[np.ndarray]:
-        saved = cache / f"{hashlib.sha256(rgb.tobytes()).hexdigest()}.npz"
-        if not saved.exists():
-            np.savez_compressed(saved, *load()(rgb))
-        return list(np.load(saved).values())
-
-    return detr
 
 
 def main() -> None:
@@ -46,9 +29,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/perception"))
     arguments = parser.parse_args()
     keep_freed_frames()
-    (cache := arguments.out / "cache").mkdir(parents=True, exist_ok=True)
+    (cache := arguments.out.parent / "cache").mkdir(parents=True, exist_ok=True)
     translator = Translator(arguments.model, strength=arguments.strength, backend="cpu")
-    detr = cached_detr(cache)
+    detr = cached("DETR", DEFAULT_DETECTOR, cache)
     for name in arguments.sets:
         folder = arguments.data / name
         stills = ImageFiles(folder)

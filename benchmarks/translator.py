@@ -1,14 +1,20 @@
-"""Translator against the 9-block ResNet generator of CUT and CAPIT, both under ONNX Runtime."""
+"""Translator against CLAHE, gamma, the learned rivals, and the 9-block ResNet generator of CUT and CAPIT."""
+
+from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
 import onnxruntime
+import rivals
 import torch
 from common import foggy_frames, median_ms, parser, print_machine
 from torch import nn
 
 from weather_i2i_ros import Translator, WeatherError
+from weather_i2i_ros.evaluation.baselines import clahe, gamma
 from weather_i2i_ros.inference.selection import GPU_BACKENDS
+from weather_i2i_ros.memory import keep_freed_frames
 
 BASELINE_SHAPE = 288, 512
 SHAPES = (240, 320), (376, 1241), (720, 1280), (1080, 1920), (2160, 3840)
@@ -50,21 +56,31 @@ def baseline_ms() -> float:
     return median_ms(lambda _: session.run(None, {"image": image}), 7)
 
 
+def timed(correct: Callable[[np.ndarray], np.ndarray], frames: list[np.ndarray], repeats: int) -> float:
+    return median_ms(lambda number: correct(frames[number % len(frames)]), repeats)
+
+
 def main() -> None:
-    source = parser(__doc__).parse_args().frames
+    options = parser(__doc__)
+    options.add_argument("--others", type=Path, help="holds clones of the learned rivals; see quality.py")
+    arguments = options.parse_args()
+    keep_freed_frames()
     print_machine()
-    baseline = baseline_ms()
-    print(f"ResNet generator, 512x288, CPU: {baseline:.0f} ms")
+    ours = {}
     for backend in ("cpu", *GPU_BACKENDS):
         try:
-            translator = Translator(backend=backend)
+            ours[f"Translator, {backend}"] = Translator(backend=backend)
         except WeatherError as error:
             print(f"not measured: {error}")
-            continue
-        for shape in SHAPES:
-            frames = [frame.pixels for frame in foggy_frames(source, shape, 20)]
-            took = median_ms(lambda n, t=translator, f=frames: t(f[n % len(f)]), 200)
-            print(f"Translator, {shape[1]}x{shape[0]}, {backend}: {took:.2f} ms, {baseline / took:.0f} times as fast")
+    classic = {"CLAHE on YCrCb": rivals.clahe_on_luma, "CLAHE on Lab": clahe, "gamma": gamma}
+    learned = rivals.learned(arguments.others) if arguments.others else {}
+    for shape in SHAPES:
+        frames = [frame.pixels for frame in foggy_frames(arguments.frames, shape, 20)]
+        times = {name: timed(correct, frames, 150) for name, correct in (ours | classic).items()}
+        times |= {name: timed(correct, frames, 3) for name, correct in learned.items() if shape == (1080, 1920)}
+        cells = (f"{name} {took:.2f} ({took / times['Translator, cpu']:.1f})" for name, took in times.items())
+        print(f"{shape[1]}x{shape[0]}, ms (and as a multiple of ours on the CPU): {'; '.join(cells)}")
+    print(f"ResNet generator, 512x288, CPU: {baseline_ms():.0f} ms")
 
 
 if __name__ == "__main__":
