@@ -47,8 +47,10 @@ def test_doctor_gives_the_drivers_setting(monkeypatch, capsys):
 def test_demo(tmp_path, fog, own_frames):
     pytest.importorskip("rclpy")
     source = [save(tmp_path / "in/a.png", fog).parent] if own_frames else []
-    subprocess.run([*PROGRAM, "demo", *source, "--seconds", "2", "--out", tmp_path / "out"], check=True, timeout=120)
-    assert Video(tmp_path / "out/demo.mp4").length == 60
+    seconds = 1 if own_frames else 4  # On the rendered drive the fog comes later, and the correction has to fade in.
+    words = "demo", *source, "--seconds", str(seconds), "--out", tmp_path / "out"
+    subprocess.run([*PROGRAM, *words], check=True, timeout=120)
+    assert Video(tmp_path / "out/demo.mp4").length == 30 * seconds
     sheet = load(tmp_path / "out/demo.png")
     foggy = sheet[40 : PANEL[0]]
     assert contrast(foggy[:, PANEL[1] : 2 * PANEL[1]]) > 1.3 * contrast(foggy[:, : PANEL[1]])
