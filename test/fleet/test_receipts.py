@@ -51,6 +51,15 @@ def test_what_changes_the_result_outdates_it(work, change):
     assert not job(work).kept()
 
 
+def test_an_onnx_detectors_settings_outdate_it(work):
+    Path("mine.onnx").write_text("graph")
+    work = replace(work, evaluation=Options(detector="mine.onnx"))
+    job(work).receipt.sign("")
+    assert job(work).kept()
+    Path("mine.yaml").write_text("size: 640")
+    assert not job(work).kept()
+
+
 def test_options_count_and_a_models_folder_and_name_do_not(work):
     job(work).receipt.sign("")
     edit("model/card.yaml", "name: default", "name: mine")

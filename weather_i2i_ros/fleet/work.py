@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.perception.load import names_function
 from weather_i2i_ros.processing.translate import TranslateOptions, translate_recording
 from weather_i2i_ros.recordings.recording import Skipped
 from weather_i2i_ros.settings import require
@@ -88,9 +89,10 @@ Work = Translation | Evaluation
 
 def _model_files(model: str) -> list[Path]:
     """Where a downstream model may be stored, found without running any of it."""
-    module, colon, function = model.rpartition(":")
-    if not (colon and function.isidentifier()):
-        return [Path(model + ending) for ending in ("", ".data", "_data")]  # ONNX keeps large weights beside the graph.
+    if not names_function(model):
+        beside = [Path(model).with_suffix(".yaml")] if model.lower().endswith(".onnx") else []
+        return [*(Path(model + ending) for ending in ("", ".data", "_data")), *beside]  # Large weights; its settings.
+    module = model.rpartition(":")[0]
     if module.endswith(".py"):
         return [Path(module)]
     stems = [Path(folder, *module.split(".")) for folder in (*sys.path, ".")]
