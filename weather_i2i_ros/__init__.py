@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from weather_i2i_ros.errors import WeatherError
 
 if TYPE_CHECKING:
+    from weather_i2i_ros.inference.group import Group
     from weather_i2i_ros.inference.translator import Translator
     from weather_i2i_ros.occlusions.occlusion import Occlusion
 
-__all__ = ["Occlusion", "Translator", "WeatherError"]
+__all__ = ["Group", "Occlusion", "Translator", "WeatherError"]
 __version__ = "0.2.0"
 
 # Both libraries report usage unless told otherwise before they are imported.
@@ -23,6 +24,10 @@ def __getattr__(name: str) -> Any:
         from weather_i2i_ros.inference.translator import Translator
 
         return Translator
+    if name == "Group":
+        from weather_i2i_ros.inference.group import Group
+
+        return Group
     if name == "Occlusion":
         from weather_i2i_ros.occlusions.occlusion import Occlusion
 

@@ -31,10 +31,14 @@ class HostPass:
         for found in maps:
             if found.ndim != 4 or found.shape[:2] != (1, planes) or not found.size:
                 raise BackendError(f"the network must return 1×{planes}×H×W, not {found.shape}")
-        if strength * amount.item() <= 0:
+        share = strength * amount.item()
+        if share == 0:
             return Result(frame, state, amount.item())
         if card.kind == "curves":
-            pixels = apply_curves(frame.pixels, frame.bgr, maps[0][0], card.reach, strength * min(1, amount.item()))
+            within = 0 < share <= 1
+            pixels = apply_curves(frame.pixels, frame.bgr, maps[0][0], card.reach, share if within else 1)
+            if not within:  # The loop would wrap around, where the frame path's graph clips.
+                pixels = cv2.addWeighted(pixels, share, frame.pixels, 1 - share, 0)
         else:  # Fields hold the amount already.
             gain, bias = (field[0, order] for field in maps)
             pixels = apply_fields(frame.pixels, gain, bias, card.reach, strength)

@@ -10,6 +10,7 @@ from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.camera_info import describes, lens_of, matching_info
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.group import Group
 from weather_i2i_ros.inference.selection import Choice, Shape
 from weather_i2i_ros.inference.translator import Stream, Translator
 from weather_i2i_ros.processing.depth import RecentDepth
@@ -67,8 +68,12 @@ class Pipeline:
         bit_depth: int = 0,
         runner: Runner = _run_blocking,
         occluded_runner: Runner = _run_blocking,
+        group: Group | None = None,
     ) -> None:
-        """Occluded frames have a runner of their own, so that the normalised stream never queues behind them."""
+        """Occluded frames have a runner of their own, so that the normalised stream never queues behind them.
+
+        Pipelines with the same `group` get one decision for each stamp of the normalised stream.
+        """
         self.topics = topics
         self.info: Any | None = None
         """The driver's latest CameraInfo."""
@@ -76,6 +81,7 @@ class Pipeline:
         self.calibration = "unknown"
         self.bit_depth = BitDepth(bit_depth)
         self._runner, self._occluded_runner = runner, occluded_runner
+        self._group = group
         self._streams: dict[str, Stream] = {}
 
     def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, DeferredJobs]:
@@ -86,14 +92,23 @@ class Pipeline:
         try:
             frame = messages.decode(message, self.bit_depth)
         except FrameError as error:
-            status = Status("dropped", messages.ERROR, str(error))
-            if SUNNY_STATUS in wanted:
-                emit(SUNNY_STATUS, self._status_message(message.header, status, setup.translator))
-            return status, {}
+            return self.drop(message.header, Status("dropped", messages.ERROR, str(error)), setup, wanted, emit), {}
+        return self.process_frame(frame, message.header, setup, wanted, emit)
+
+    def drop(self, header: Any, status: Status, setup: Setup, wanted: Collection[str], emit: Emit) -> Status:
+        """Says why a message gave no frame."""
+        if SUNNY_STATUS in wanted:
+            emit(SUNNY_STATUS, self._status_message(header, status, setup.translator))
+        return status
+
+    def process_frame(
+        self, frame: Frame, header: Any, setup: Setup, wanted: Collection[str], emit: Emit
+    ) -> tuple[Status, DeferredJobs]:
+        """As `process`, for a frame that is already decoded."""
         info = self.info
         fits = info is not None and describes(info, frame.shape)
         self.calibration = "ok" if fits else "none" if info is None else "for another size"
-        job = _FrameJob(frame, message.header, messages.stamp_ns(message), info, setup, wanted, emit)
+        job = _FrameJob(frame, header, header.stamp.sec * 10**9 + header.stamp.nanosec, info, setup, wanted, emit)
         scene = cache(partial(self._scene, job))
         deferred: DeferredJobs = {WEATHER: partial(self._weather, job, scene)} if setup.weather else {}
         deferred |= {kind: partial(self._occlude, job, scene, kind) for kind in setup.occlusions}
@@ -131,8 +146,9 @@ class Pipeline:
         self._sunny(job, result.frame, f"{kind}/")
 
     def _translate(self, frame: Frame, translator: Translator, stamp: float, prefix: str) -> tuple[Frame, Status]:
-        if prefix not in self._streams or self._streams[prefix].translator is not translator:
-            self._streams[prefix] = translator.stream()
+        if prefix not in self._streams or self._streams[prefix].translator.selection is not translator.selection:
+            self._streams[prefix] = translator.stream(None if prefix else self._group)
+        self._streams[prefix].translator = translator
         runner = self._occluded_runner if prefix else self._runner
         try:
             served = runner(translator, frame.shape, partial(self._streams[prefix].process, frame, stamp))
