@@ -6,16 +6,18 @@ The node subscribes and publishes raw: rclpy's own conversion would copy each fr
 from typing import Any
 
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images.compressed import decode_compressed
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.images.raw import BitDepth, decode_raw
+from weather_i2i_ros.images.video_packets import COMPRESSED_VIDEO, DEFINITIONS, FFMPEG_PACKET, Picture
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 IMAGES = IMAGE, COMPRESSED_IMAGE
+CAMERAS = *IMAGES, COMPRESSED_VIDEO, FFMPEG_PACKET
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
@@ -23,6 +25,8 @@ OK, WARN, ERROR = 0, 1, 2
 
 # The messages used here are the same in every ROS 2 distribution.
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
+for _msgtype, _definition in DEFINITIONS.items():
+    TYPES.register(get_types_from_msg(_definition, _msgtype))
 
 
 def new(msgtype: str, **fields: Any) -> Any:
@@ -30,11 +34,14 @@ def new(msgtype: str, **fields: Any) -> Any:
 
 
 def deserialise(data: bytes | memoryview, msgtype: str) -> Any:
-    """The message, whose arrays share `data`'s memory."""
+    """The message, whose arrays share `data`'s memory. A CompressedVideo gains the `header` that it lacks."""
     try:
-        return TYPES.deserialize_cdr(memoryview(data), msgtype)
+        message: Any = TYPES.deserialize_cdr(memoryview(data), msgtype)
     except SerdeError as error:
         raise FrameError(f"the message is damaged: {error}") from error
+    if msgtype == COMPRESSED_VIDEO:
+        message.header = new("std_msgs/msg/Header", stamp=message.timestamp, frame_id=message.frame_id)
+    return message
 
 
 def serialise(message: Any) -> memoryview:
@@ -52,7 +59,9 @@ def stamp_ns(message: Any) -> int:
 
 
 def decode(message: Any, depth: BitDepth) -> Frame:
-    """The frame in an Image or a CompressedImage."""
+    """The frame in an Image, a CompressedImage, or a Picture from a VideoDecoder."""
+    if isinstance(message, Picture):
+        return message.frame()
     return (decode_raw if message.__msgtype__ == IMAGE else decode_compressed)(message, depth)
 
 

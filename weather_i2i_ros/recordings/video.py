@@ -25,12 +25,14 @@ _TICK = Fraction(1, 90_000)
 _BT601 = 6  # FFmpeg converts RGB with this matrix; untagged, players would assume BT.709 for HD.
 _JOINABLE_FORMATS = "mpegts", "mpeg"  # Their files can be joined end to end, each with a clock of its own.
 _MAX_GAP_S = 10.0
+# Before 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise. From 19 on it has no such option.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def _open(path: Path) -> Any:
     try:
         # A playlist with a video's suffix must not make FFmpeg open a connection.
-        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="replace")
+        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, **_ANY_METADATA)
     except av.FFmpegError as error:
         raise RecordingError(f"cannot read the video {path}: {error.strerror}") from error
     if not container.streams.video:
@@ -52,9 +54,9 @@ class Video:
         self.path, self.skipped = path, Skipped()
         with _open(path) as container:
             stream, self._format = container.streams.video[0], container.format.name
-            if stream.codec_context is None or not stream.width:
+            if stream.codec_context is None or not stream.codec_context.width:
                 raise RecordingError(f"cannot read the video {path}: no picture in it can be decoded")
-            check_size(stream.height, stream.width)
+            check_size(stream.codec_context.height, stream.codec_context.width)
             self.length: int | None = stream.frames or None
             self.rate = Fraction(stream.guessed_rate or stream.average_rate or 30)
             self._pixel_aspect, self._turns = Fraction(stream.sample_aspect_ratio or 1), 0
@@ -151,17 +153,18 @@ def write_video(
     try:
         with staged(out) as draft, av.open(str(draft), "w") as container:
             stream = container.add_stream("libx264", rate, {"crf": "17", "preset": "superfast"})
-            stream.codec_context.time_base, stream.codec_context.colorspace = tick, _BT601
-            stream.codec_context.sample_aspect_ratio = pixel_aspect
+            encoder = stream.codec_context
+            encoder.time_base, encoder.colorspace = tick, _BT601
+            encoder.sample_aspect_ratio = pixel_aspect
             container.metadata["comment"] = MARK
             start, last = None, -1
             for stamp, frame in frames:
                 if start is None:
-                    start, (stream.height, stream.width) = stamp, frame.shape
-                    stream.pix_fmt = "yuv444p" if stream.height % 2 or stream.width % 2 else "yuv420p"
+                    start, (encoder.height, encoder.width) = stamp, frame.shape
+                    encoder.pix_fmt = "yuv444p" if encoder.height % 2 or encoder.width % 2 else "yuv420p"
                 pixels = frame.pixels
-                if frame.shape != (stream.height, stream.width):
-                    pixels = cv2.resize(pixels, (stream.width, stream.height))
+                if frame.shape != (encoder.height, encoder.width):
+                    pixels = cv2.resize(pixels, (encoder.width, encoder.height))
                 picture = av.VideoFrame.from_ndarray(pixels, format="bgr24" if frame.bgr else "rgb24")
                 picture.pts = last = max(last + 1, round((stamp - start) / tick))
                 picture.time_base = tick

@@ -1,0 +1,252 @@
+"""The pictures of a camera that publishes H.264 or H.265, one packet to a message."""
+
+import statistics
+import threading
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.images.bit_depth import BitDepth
+from weather_i2i_ros.images.frame import MAX_PIXELS, Frame, check_size
+from weather_i2i_ros.images.nal_units import H264, H265, CodedPicture, StreamParser
+from weather_i2i_ros.images.raw import BAYER, develop
+
+COMPRESSED_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+DEFINITIONS = {
+    COMPRESSED_VIDEO: "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format",
+    FFMPEG_PACKET: (
+        "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\nuint8 flags\n"
+        "bool is_bigendian\nuint8[] data"
+    ),
+}
+AWAITING_KEY_FRAME = "waiting for the first key frame"
+MAX_DELAY = 32
+"""Packets after which a picture is given up. The standards let a decoder hold 16."""
+
+_CODEC_WORDS = {"264": H264, "avc": H264, "265": H265, "hevc": H265, "hvc1": H265, "hev1": H265}
+_converters = threading.local()  # Setting one up takes longer than using it.
+
+
+def video_format(message: Any) -> str:
+    return str(message.encoding if message.__msgtype__ == FFMPEG_PACKET else getattr(message, "format", ""))
+
+
+def codec_of(message: Any) -> str | None:
+    """From a codec's or an encoder's name: `h264`, `libx265`, `hevc_nvenc`, `h264;yuv420p;bgr8;rgb8`."""
+    text = video_format(message).lower()
+    return next((codec for word, codec in _CODEC_WORDS.items() if word in text), None)
+
+
+def is_video(message: Any) -> bool:
+    """Whether a camera's message needs a `VideoDecoder`."""
+    return message.__msgtype__ in DEFINITIONS or codec_of(message) is not None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One frame of the camera, or why there is none. It is converted to BGR only when asked, on any thread."""
+
+    header: Any
+    tag: Any = None
+    """What was passed to `decode` with the packet that had this header."""
+    decoded: av.VideoFrame | None = None
+    fault: str = ""
+    mosaic: str = ""
+    """The Bayer pattern, if the luma plane holds one."""
+
+    def frame(self) -> Frame:
+        if self.decoded is None:
+            raise FrameError(self.fault)
+        height, width = self.decoded.height, self.decoded.width
+        check_size(height, width)
+        if self.mosaic and self.decoded.format.components[0].bits == 8:
+            luma: Any = self.decoded.planes[0]
+            samples = np.frombuffer(luma, np.uint8).reshape(-1, luma.line_size)[:height, :width]
+            return develop(samples, self.mosaic, BitDepth())
+        if not hasattr(_converters, "to_bgr"):
+            _converters.to_bgr = VideoReformatter()
+        converted = _converters.to_bgr.reformat(self.decoded, format="bgr24", threads=1)
+        return Frame(np.ascontiguousarray(converted.to_ndarray()), bgr=True)
+
+
+class VideoDecoder:
+    """One camera's decoder. Give it every packet, in the order they came and from one thread at a time.
+
+    Each packet with a picture in it comes back once as a `Picture`: at once, or with B-frames some packets later, in
+    the order they are shown. A picture that would be smeared comes back as a fault, until the next key frame.
+    """
+
+    def __init__(self) -> None:
+        self._parser: StreamParser | None = None
+        self._context: av.VideoCodecContext | None = None  # None while it waits for a key frame.
+        self._fault = AWAITING_KEY_FRAME
+        self._pending: dict[int, Picture] = {}  # By the packet's number.
+        self._number = 0
+        self._starting = self._leading = False
+        self._cadence = _Cadence()
+        self._previous: tuple[int, bytes] | None = None
+
+    def decode(self, message: Any, tag: Any = None) -> list[Picture]:
+        """The pictures that this packet completes. It raises nothing."""
+        slot, data = Picture(message.header, tag, mosaic=_mosaic(message)), bytes(message.data)
+        repeated, self._previous = (_stamp(slot), data) == self._previous, (_stamp(slot), data)
+        done: list[Picture] = []
+        try:
+            if (codec := codec_of(message)) is None:
+                raise FrameError(f"video format {video_format(message)!r:.60} is not supported, only H.264 and H.265")
+            if self._parser is None or self._parser.codec != codec:
+                done, self._parser = self.flush(), StreamParser(codec)
+            coded = self._parser.read(data) if data else None
+        except FrameError as error:
+            return [*done, *self._stop(str(error)), replace(slot, fault=str(error))]
+        if coded is None:
+            return done
+        if repeated and not coded.key:
+            return [replace(slot, fault="the packet came twice")]
+        if self._cadence.hides_loss(_stamp(slot), coded) or not coded.follows:
+            done += self.lost()
+        if self._context is not None:
+            self._leading &= coded.may_lead
+        elif not coded.key:
+            return [*done, replace(slot, fault=self._fault)]
+        elif not self._parser.sequence_set:
+            return [
+                *done,
+                replace(slot, fault="no SPS and PPS came before the key frame; have the encoder repeat them"),
+            ]
+        else:
+            self._context = _open_decoder(codec, coded)
+            self._starting, self._leading = True, not coded.idr
+            coded = coded._replace(data=self._parser.parameter_sets() + coded.data)
+        return done + self._send(self._context, coded, slot)
+
+    def lost(self) -> list[Picture]:
+        """Say that a packet went missing, where the transport can tell. Returns the pictures from before it."""
+        return self._stop("a packet was lost") if self._context else []
+
+    def flush(self) -> list[Picture]:
+        """The pictures that are still held at the end of the stream."""
+        context, self._context = self._context, None
+        done: list[Picture] = []
+        try:
+            done = self._pictures(context.decode(None), context.has_b_frames) if context else []
+        except av.FFmpegError as error:
+            self._fault = f"the video is damaged ({error.strerror})"
+        return done + self._give_up(list(self._pending))
+
+    def _stop(self, cause: str) -> list[Picture]:
+        self._fault = f"{cause}; waiting for a key frame"
+        return self.flush()
+
+    def _send(self, context: av.VideoCodecContext, coded: CodedPicture, slot: Picture) -> list[Picture]:
+        packet = av.Packet(len(coded.data))  # Its own buffer has the padding that the decoder reads into.
+        packet.update(coded.data)
+        packet.pts = self._number = self._number + 1
+        done = []
+        if self._leading and coded.may_lead:
+            done.append(replace(slot, fault=self._fault))
+        else:
+            self._pending[self._number] = slot
+        try:
+            frames = context.decode(packet)
+        except av.FFmpegError:
+            failed = [self._pending.pop(self._number)] if self._number in self._pending else []
+            done += self._stop("a packet is damaged, or follows a lost one")
+            return done + [replace(picture, fault=self._fault) for picture in failed]
+        done += self._pictures(frames, context.has_b_frames)
+        return done + self._give_up([number for number in self._pending if number < self._number - MAX_DELAY])
+
+    def _pictures(self, frames: list[av.VideoFrame], reorders: bool) -> list[Picture]:
+        done: list[Picture] = []
+        for frame in frames:
+            if frame.is_corrupt:  # The decoder has painted over what it lacked, and later pictures build on that.
+                self._context, self._fault = None, "a packet is damaged; waiting for a key frame"
+                return done + self._give_up(list(self._pending))
+            if frame.pts not in self._pending:
+                continue
+            if self._starting:  # Intra refresh withholds those before it.
+                done += self._give_up([number for number in self._pending if number < frame.pts])
+                self._starting = False
+            if self._cadence.in_order and reorders:
+                # The packets were stamped as they were sent, so the earliest stamp is this picture's.
+                first = min(self._pending, key=lambda number: _stamp(self._pending[number]))
+                self._pending[first], self._pending[frame.pts] = self._pending[frame.pts], self._pending[first]
+            done.append(replace(self._pending.pop(frame.pts), decoded=frame))
+        return done
+
+    def _give_up(self, numbers: list[int]) -> list[Picture]:
+        return [replace(self._pending.pop(number), fault=self._fault) for number in numbers]
+
+
+def _open_decoder(codec: str, first: CodedPicture) -> av.VideoCodecContext:
+    context = av.VideoCodecContext.create(codec, "r")
+    assert isinstance(context, av.VideoCodecContext)
+    context.thread_count = 1  # More would delay each picture.
+    # An H.264 open GOP starts by releasing pictures that were never seen, which `explode` takes for damage.
+    strict = first.idr or codec == H265
+    context.options = {"max_pixels": str(MAX_PIXELS), "err_detect": "explode" if strict else "0"}
+    return context
+
+
+class _Cadence:
+    """What the stamps tell. Picture counts wrap, and restart at key frames, so a loss can leave them in step."""
+
+    SHORTEST_GOP, LONGEST_GOP = 8, 256
+    """What is assumed until two key frames have come."""
+
+    def __init__(self) -> None:
+        self.in_order = True
+        """Whether no stamp has gone back, other than at a key frame."""
+        self._stamps: deque[int] = deque(maxlen=16)
+        self._advances: deque[int] = deque(maxlen=15)  # With B-frames, each spans several frames.
+        self._latest = 0
+        self._key_stamp: int | None = None
+        self._key_interval = self._since_key = 0
+
+    def hides_loss(self, stamp: int, coded: CodedPicture) -> bool:
+        """Whether the gap before this stamp has room for such a loss. Most gaps are frames that were never encoded."""
+        advance, hidden = stamp - self._latest, False
+        self._since_key += 1
+        if self._advances and advance > 1.5 * statistics.median(self._advances) and not coded.idr:
+            hidden = self._has_room(stamp, coded)
+        if self._stamps and advance > 0:
+            self._advances.append(advance)
+        self._stamps.append(stamp)
+        self._latest = stamp if coded.key else max(stamp, self._latest)
+        self.in_order &= coded.key or advance >= 0
+        if coded.key:
+            self._key_interval = 0 if self._key_stamp is None else max(0, stamp - self._key_stamp)
+            self._key_stamp, self._since_key = stamp, 0
+        return hidden
+
+    def _has_room(self, stamp: int, coded: CodedPicture) -> bool:
+        steps = np.diff(sorted(set(self._stamps)))
+        if not steps.size or self._key_stamp is None:
+            return False
+        interval = float(np.median(steps))
+        missing = round((stamp - self._latest) / interval) - 1
+        if 0 < coded.frame_num_period <= missing:
+            return True
+        before, after = ((time - self._key_stamp) / interval for time in (self._latest, stamp))
+        gop = self._key_interval / interval
+        key_was_due = (
+            before + 0.5 < gop < after - 0.5 if gop else after > self.SHORTEST_GOP and before < self.LONGEST_GOP
+        )
+        position = coded.frame_num if coded.frame_num_period else self._since_key
+        return key_was_due and not coded.key and 0 < position <= missing
+
+
+def _stamp(picture: Picture) -> int:
+    return int(picture.header.stamp.sec * 10**9 + picture.header.stamp.nanosec)
+
+
+def _mosaic(message: Any) -> str:
+    """ffmpeg_image_transport writes `CODEC;PIXEL FORMAT;ENCODING GIVEN TO THE ENCODER;CAMERA'S ENCODING`."""
+    given = "".join(video_format(message).split(";")[2:3]).removesuffix("8")
+    return given if given in BAYER else ""
