@@ -3,13 +3,15 @@
 The node subscribes and publishes raw: rclpy's own conversion would copy each frame twice more.
 """
 
+import dataclasses
 from typing import Any
 
+import numpy as np
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from weather_i2i_ros.errors import FrameError
-from weather_i2i_ros.images.compressed import decode_compressed
+from weather_i2i_ros.images.compressed import decode_compressed, encode_grey, encode_image
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.images.raw import BitDepth, decode_raw
 from weather_i2i_ros.images.video_packets import COMPRESSED_VIDEO, DEFINITIONS, FFMPEG_PACKET, Picture
@@ -48,6 +50,14 @@ def serialise(message: Any) -> memoryview:
     return TYPES.serialize_cdr(message, message.__msgtype__)
 
 
+def serialise_parts(message: Any) -> list[bytes | memoryview]:
+    """Buffers that join up to the serialised message. An image's pixels, which end it, are not copied."""
+    if message.__msgtype__ not in IMAGES:
+        return [serialise(message)]
+    head = TYPES.serialize_cdr(dataclasses.replace(message, data=message.data[:0]), message.__msgtype__)
+    return [head[:-4], np.uint32(message.data.size).tobytes(), message.data.data]
+
+
 def header(nanoseconds: int, frame_id: str = "") -> Any:
     sec, nanosec = divmod(nanoseconds, 10**9)
     stamp = new("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
@@ -71,6 +81,19 @@ def image(header: Any, frame: Frame) -> Any:
 
 def mask(header: Any, pixels: Array) -> Any:
     return _image(header, pixels, "mono8")
+
+
+def compressed(header: Any, frame: Frame, codec: str = "jpeg") -> Any:
+    """A CompressedImage in `jpeg` or `png`, as image_transport writes it."""
+    return _compressed(header, f"bgr8; {codec} compressed bgr8", encode_image(frame, f".{codec}"))
+
+
+def compressed_mask(header: Any, pixels: Array) -> Any:
+    return _compressed(header, "mono8; png compressed ", encode_grey(pixels))
+
+
+def _compressed(header: Any, form: str, data: bytes) -> Any:
+    return new(COMPRESSED_IMAGE, header=header, format=form, data=np.frombuffer(data, np.uint8))
 
 
 def _image(header: Any, pixels: Array, encoding: str) -> Any:

@@ -1,5 +1,6 @@
 """Files that go with a recording's frames, found by name: class masks and depth maps."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -17,7 +18,7 @@ def match_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     """Pairs files by their path without its suffix, or by the longest ending of it that is unique."""
 
     def endings(name: str) -> list[tuple[str, ...]]:
-        path = PurePosixPath(name.replace("\\", "/"))
+        path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
         parts = (*path.parent.parts, str(int(path.stem)) if path.stem.isdecimal() else path.stem)
         return [(*parts[:-1], path.name), *(parts[start:] for start in range(len(parts)))]
 
