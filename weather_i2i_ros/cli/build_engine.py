@@ -25,6 +25,9 @@ def run(arguments: argparse.Namespace) -> None:
     for shape in shapes:
         check_size(*shape)
     translator = Translator(arguments.model, backend="tensorrt")
+    if translator.model.look:
+        print(f"{translator.model.look} runs on the CPU, and needs no engine")
+        return
 
     from weather_i2i_ros.errors import BackendError
     from weather_i2i_ros.inference.tensorrt_engine import cache_entry

@@ -8,6 +8,7 @@ from pathlib import Path
 from weather_i2i_ros.errors import FrameError, ModelError, SettingError
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.inference.looks import LOOKS
 from weather_i2i_ros.settings import build, read_yaml, require
 
 FORMAT_VERSIONS = {"curves": 2, "fields": 1, "image": 1}
@@ -75,11 +76,13 @@ class Model:
     probe: Frame
     expected: Frame | None
     """None for a generator from elsewhere, whose result on the CPU is then the reference."""
+    look: str = ""
+    """One of `LOOKS`, which then stands in place of a network."""
 
     @property
     def digest(self) -> str:
         """Names the weights, wherever they are stored. An engine depends on no more; a picture also on `settings`."""
-        return hashlib.sha256(self.network + self.frame_path + repr(self.card.shape).encode()).hexdigest()
+        return hashlib.sha256(self.network + self.frame_path + f"{self.card.shape!r}{self.look}".encode()).hexdigest()
 
     @property
     def settings(self) -> dict[str, object]:
@@ -89,9 +92,12 @@ class Model:
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
-    """The model in a folder, or the packaged one for None or an empty string."""
+    """The model in a folder, the packaged one for None or an empty string, or the look `clahe` or `gamma`."""
     folder = Path(os.path.expanduser(path)) if path else DEFAULT_MODEL
     if not (folder / CARD).is_file():
+        if (look := str(path).lower()) in LOOKS:
+            card = Card(FORMAT_VERSIONS["image"], look, "image", width=1, height=1)
+            return Model(card, b"", b"", read_image(DEFAULT_MODEL / PROBE), None, look)
         hint = f"; try {folder / 'model'}" if (folder / "model" / CARD).is_file() else ""
         raise ModelError(f"{folder} is not a model folder: it has no {CARD}{hint}")
     try:

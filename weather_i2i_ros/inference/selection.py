@@ -13,6 +13,7 @@ from weather_i2i_ros.errors import BackendError, ModelError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import probe
 from weather_i2i_ros.inference.backend import Backend
+from weather_i2i_ros.inference.looks import LookBackend
 from weather_i2i_ros.inference.model import Model
 from weather_i2i_ros.inference.onnx_cpu import onnx_cpu
 from weather_i2i_ros.settings import require_one_of
@@ -67,11 +68,13 @@ def _import_first_gpu_backend() -> None:
 class Selection:
     def __init__(self, model: Model, name: str) -> None:
         require_one_of("back end", name, BACKENDS)
+        if model.look:  # It has no network, so a node that is set up for a GPU can still switch to it.
+            name = "cpu"
         self._model, self._name = model, name
         self._choices: dict[Shape, Choice] = {}
         self._building = threading.Lock()
         try:
-            self._cpu = onnx_cpu(model)
+            self._cpu: Backend = LookBackend(model.look) if model.look else onnx_cpu(model)
             expected = model.expected or probe.run_still(self._cpu, model, model.probe).frame
             began = time.perf_counter()
             probe.check(self._cpu, model, model.probe, expected)
@@ -79,7 +82,8 @@ class Selection:
         except BackendError as error:
             raise ModelError(f"the model {model.card.name!r} cannot be served: {error}") from error
 
-        self._for_any_shape = Choice(self._cpu, "cpu", "asked for by name") if name == "cpu" else None
+        reason = f"{model.look} has no network" if model.look else "asked for by name"
+        self._for_any_shape = Choice(self._cpu, "cpu", reason) if name == "cpu" else None
         self.fallback = Choice(self._cpu, "cpu", "no engine is ready") if name == "auto" else None
         """What may serve a frame size that is not ready. A back end asked for by name has none."""
         try:
