@@ -84,8 +84,9 @@ def measure(node: Node, count: int, through: str) -> None:
     lost = 1 - sum(map(len, latencies)) / (sent * count)
     print(
         f"{through}, {count} at {arguments.height}p and {rate:.1f} Hz: first frames after {first:.1f} s; "
-        f"{lost:.1%} lost, and {sent - min(map(len, latencies))} of {sent} by the worst camera; median {median:.1f} ms, "
-        f"99% within {slow:.1f} ms; CPU per frame {own:.1f} ms, and {peers:.1f} ms to send and receive it"
+        f"{lost:.1%} lost, and {sent - min(map(len, latencies))} of {sent} by the worst camera; "
+        f"median {median:.1f} ms, 99% within {slow:.1f} ms; "
+        f"CPU per frame {own:.1f} ms, and {peers:.1f} ms to send and receive it"
     )
 
 

@@ -210,7 +210,7 @@ def test_diagnostics_say_why_no_frames_come(start, peer, fog):
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({"cameras": ["cam/image_raw", "cam/image_rect"]}, "would both publish"),
+        ({"cameras": ["cam/image_raw", "cam/image_raw/compressed"]}, "would both publish"),
         ({"cameras": ["not a topic"]}, "cameras: "),
         ({"cameras": [f"cam{n}/image" for n in range(33)]}, "1 to 32 cameras"),
         ({"backend": "tensort"}, "did you mean 'tensorrt'"),
