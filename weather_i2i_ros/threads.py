@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -12,13 +12,13 @@ B = TypeVar("B")
 WORKERS = min(8, os.cpu_count() or 1)
 
 
-def ordered_map(function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+def ordered_map(function: Callable[[A], B], items: Iterable[A], workers: int = WORKERS) -> Generator[B, None, None]:
     """`map` on threads, only a few items ahead of the caller so that memory stays flat."""
-    with ThreadPoolExecutor(WORKERS) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[B]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > WORKERS + 1:
+            if len(pending) > workers + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -11,20 +11,11 @@ import pytest
 import yaml
 from rosbags.highlevel import AnyReader
 
-from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.images import messages
-from weather_i2i_ros.images.raw import BitDepth
 
 from support import bags
+from support.bags import cli, rgb
 from support.pictures import compressed_message, difference, packed, raw_message
-
-
-def cli(*words):
-    return main(list(map(str, words)))
-
-
-def rgb(message):
-    return messages.decode(message, BitDepth()).to_rgb()
 
 
 @pytest.fixture
@@ -174,9 +165,7 @@ def test_ros_1_names_become_legal_and_never_merge(tmp_path, fog, capsys):
     assert "would both be /gps_a/fix" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "name", ["out.mcap", "OUT.MCAP", "out.db3", "out.bag", "out.mp4", "out.png", "out/metadata.yaml"]
-)
+@pytest.mark.parametrize("name", ["out.db3", "out.bag", "out.mp4", "out.png", "out/metadata.yaml"])
 def test_a_bag_is_not_written_under_a_files_name(tmp_path, entries, capsys, name):
     assert cli("translate", bags.write_mcap(tmp_path / "in.mcap", entries), tmp_path / name) == 1
     assert "is named as a file" in capsys.readouterr().err

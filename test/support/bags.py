@@ -6,14 +6,25 @@ import numpy as np
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.camera_info import matching_info
 from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.video_packets import DEFINITIONS
 
 START_NS = 1_700_000_000 * 10**9
 CAMERA = "/cam/image_raw"
+
+
+def cli(*words):
+    return main(list(map(str, words)))
+
+
+def rgb(message):
+    return messages.decode(message, BitDepth()).to_rgb()
 
 
 def at(number, rate=10):
@@ -79,8 +90,12 @@ def write_mcap(file, entries, compression="ZSTD", chunk_size=1 << 20):
     return file
 
 
-def write_ros1(file, entries, compression=None):
+def write_ros1(file, entries, compression=None, definitions=None):
     store, writer = get_typestore(Stores.ROS1_NOETIC), rosbag1.Writer(file)
+    source = get_typestore(Stores.ROS2_HUMBLE) if definitions else messages.TYPES
+    for msgtype, text in (definitions or DEFINITIONS).items():
+        for each in (store, source):
+            each.register(get_types_from_msg(text, msgtype))
     writer.chunk_threshold = 20_000
     if compression:
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression])
@@ -89,7 +104,7 @@ def write_ros1(file, entries, compression=None):
         for topic, time, message in entries:
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=store)
-            data = messages.TYPES.cdr_to_ros1(messages.serialise(message), message.__msgtype__)
+            data = source.cdr_to_ros1(messages.serialise(message), message.__msgtype__)
             writer.write(connections[topic], time, data)
     return file
 

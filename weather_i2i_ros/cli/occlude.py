@@ -42,27 +42,36 @@ def run(arguments: argparse.Namespace) -> None:
 def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
     from weather_i2i_ros.inference.translator import Translator
     from weather_i2i_ros.processing.bag import rewrite_bag
+    from weather_i2i_ros.processing.bag_plan import BagOptions
     from weather_i2i_ros.processing.setup import Setup
     from weather_i2i_ros.recordings.outputs import check_bag_output
     from weather_i2i_ros.recordings.topics import occlusion_types
     from weather_i2i_ros.settings import require
 
     require(not arguments.masks, f"a bag gets its masks as the topic {occlusion.kind}/mask; leave out --masks")
-    check_bag_output(arguments.source, arguments.out, arguments.overwrite)
+    check_bag_output(arguments.source, arguments.out, arguments.overwrite, arguments.storage)
     weather = options.translator(arguments) if arguments.model else None
     setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion}, weather=weather)
-    outputs = occlusion_types(occlusion.kind)
-    return rewrite_bag(
-        arguments.source, arguments.out, arguments.camera, setup, outputs, arguments.depth, arguments.bit_depth
+    for_bag = BagOptions(
+        arguments.camera,
+        arguments.bit_depth,
+        arguments.storage,
+        arguments.replace,
+        dict(arguments.output_namespace),
+        depth_topic=arguments.depth,
     )
+    return rewrite_bag(arguments.source, arguments.out, setup, occlusion_types(occlusion.kind), for_bag)
 
 
 def _media(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
     from weather_i2i_ros.processing.occlude import mask_name, occlude_media
     from weather_i2i_ros.recordings.outputs import check_folder_output, check_media_output, check_output
     from weather_i2i_ros.recordings.paths import open_media
+    from weather_i2i_ros.settings import require
 
     source, out, masks = arguments.source, arguments.out, arguments.masks
+    for_bag = arguments.storage or arguments.output_namespace
+    require(not for_bag, f"{source} is not a bag, so it has no storage to choose and no topics to name")
     recording = open_media(source, arguments.sequence, arguments.bit_depth)
     depth = Path(arguments.depth) if arguments.depth else None
     if depth:

@@ -2,8 +2,9 @@
 
 import argparse
 import math
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from weather_i2i_ros.inference.translator import Translator
@@ -91,3 +92,32 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=Path, metavar="OUT", help="of the same sort as IN")
     parser.add_argument("--camera", action="append", default=[], metavar="TOPIC", help="in a bag (default: all)")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier run's output at OUT")
+    text = "in a bag, the result takes the camera's own topic and encoding"
+    parser.add_argument("--replace", action="store_true", help=text)
+    text = "of the bag that is written (default: the source's, or sqlite3 for ROS 1)"
+    parser.add_argument("--storage", choices=("mcap", "sqlite3"), default="", help=text)
+    add_for_camera(parser, "--output-namespace", "/NAME", "put a camera's outputs below /NAME")
+
+
+def add_for_camera(parser: argparse.ArgumentParser, option: str, metavar: str, text: str, kind: Any = str) -> None:
+    """An option that is given once for each camera, as TOPIC=VALUE."""
+
+    def pair(word: str) -> tuple[str, Any]:
+        topic, _, value = (part.strip() for part in word.partition("="))
+        with suppress(ValueError):
+            if topic and value:
+                return topic, kind(value)
+        raise argparse.ArgumentTypeError(f"must be TOPIC={metavar}, got {word!r}")
+
+    parser.add_argument(option, type=pair, action=_OncePerCamera, default=(), metavar=f"TOPIC={metavar}", help=text)
+
+
+class _OncePerCamera(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, option: str | None = None
+    ) -> None:
+        topic, value = "/" + values[0].lstrip("/"), values[1]
+        given = dict(getattr(namespace, self.dest))
+        if given.setdefault(topic, value) != value:
+            raise argparse.ArgumentError(self, f"given twice for {topic}; choose one")
+        setattr(namespace, self.dest, tuple(given.items()))

@@ -29,8 +29,11 @@ class BitDepth:
     def to_8_bit(self, samples: Array) -> Array:
         if samples.dtype == np.uint8:
             return samples
-        bits = self.bits if self._fixed or self.bits == 16 else self._observe(samples)
-        return cv2.convertScaleAbs(samples, alpha=255 / (2**bits - 1))
+        return cv2.convertScaleAbs(samples, alpha=255 / (2 ** self.bits_for(samples) - 1))
+
+    def bits_for(self, samples: Array) -> int:
+        """Call it once for each frame of 16-bit samples."""
+        return self.bits if self._fixed or self.bits == 16 else self._observe(samples)
 
     def _observe(self, samples: Array) -> int:
         """The depth to show this frame at: its own, if the camera's would clip more than highlights."""

@@ -24,7 +24,12 @@ _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
 
 def decode_compressed(image: Any, depth: BitDepth) -> Frame:
-    """The frame in a CompressedImage message.
+    """The frame in a CompressedImage message."""
+    return develop(*compressed_samples(image), depth)
+
+
+def compressed_samples(image: Any) -> tuple[Array, str]:
+    """A CompressedImage's samples, and their layout.
 
     image_transport writes its format as `SOURCE; CODEC compressed PAYLOAD`. SOURCE is what the
     camera made, and PAYLOAD what that was converted to, or nothing if it was stored as it came.
@@ -34,19 +39,19 @@ def decode_compressed(image: Any, depth: BitDepth) -> Frame:
     if "compresseddepth" in text or source in ("16uc1", "32fc1"):
         raise FrameError(f"format {image.format!r:.60} is depth, not colour")
     if any(codec in text for codec in _VIDEO_CODECS):
-        raise FrameError(f"format {image.format!r:.60} is a video stream; decode it to images first")
+        raise FrameError(f"format {image.format!r:.60} is a video stream, and of those only H.264 and H.265 are read")
     codec, marked, payload = (part.strip() for part in text.partition(";")[2].partition("compressed"))
     stored = payload or (source if marked else "")
     samples = _decode(bytes(image.data), upright=False)
     if stored.endswith("16") and not payload and samples.dtype == np.uint8:
         raise FrameError(f"format {image.format!r:.60} has 16-bit samples clipped to 8 bits; publish it as png")
     if samples.ndim == 3:
-        return develop(samples, "rgb" if stored.startswith("rgb") else "bgr", depth)
+        return samples, "rgb" if stored.startswith("rgb") else "bgr"
     if stored in ("nv12", "nv21", "nv24"):
         raise FrameError(f"format {image.format!r:.60} has its planes stored as one grey picture")
     # From Humble on, a mosaic is turned into real grey for JPEG, unless jpeg_compress_bayer is set.
     pattern = "mono" if (codec, payload) == ("jpeg", "mono8") else source.rstrip("0123456789")
-    return develop(samples, pattern if pattern in BAYER else "mono", depth)
+    return samples, pattern if pattern in BAYER else "mono"
 
 
 def read_image(path: Path, depth: BitDepth | None = None) -> Frame:

@@ -60,6 +60,11 @@ def develop(samples: Array, layout: str, depth: BitDepth) -> Frame:
 
 def decode_raw(image: Any, depth: BitDepth) -> Frame:
     """The frame in an Image message. It may share the message's memory."""
+    return develop(*raw_samples(image), depth)
+
+
+def raw_samples(image: Any) -> tuple[Array, str]:
+    """An Image's samples as rows × width × channels, and their layout."""
     encoding = image.encoding.strip().lower()
     if encoding in _DEPTH:
         raise FrameError(f"encoding {image.encoding!r} is depth, not colour")
@@ -73,7 +78,7 @@ def decode_raw(image: Any, depth: BitDepth) -> Frame:
         raise FrameError(f"{width}×{height} {image.encoding} has an odd side, which its chroma cannot cover")
 
     samples = read_rows(image, channels, np.dtype(f"u{size}"), planar)
-    return develop(samples.reshape(-1, width, channels), layout, depth)
+    return samples.reshape(-1, width, channels), layout
 
 
 def decode_depth(image: Any) -> Array:

@@ -1,5 +1,6 @@
 """The pictures of a camera that publishes H.264 or H.265, one packet to a message."""
 
+import re
 import statistics
 import threading
 from collections import deque
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -29,7 +31,8 @@ AWAITING_KEY_FRAME = "waiting for the first key frame"
 MAX_DELAY = 32
 """Packets after which a picture is given up. The standards let a decoder hold 16."""
 
-_CODEC_WORDS = {"264": H264, "avc": H264, "265": H265, "hevc": H265, "hvc1": H265, "hev1": H265}
+_CODEC_NAMES = {H264: re.compile(r"[hx]\.?264|avc"), H265: re.compile(r"[hx]\.?265|hevc|hvc1|hev1")}
+_BT601, _FULL_RANGE = (2, 5, 6), 2  # As FFmpeg numbers them. A matrix of 2 is unspecified.
 _converters = threading.local()  # Setting one up takes longer than using it.
 
 
@@ -40,7 +43,7 @@ def video_format(message: Any) -> str:
 def codec_of(message: Any) -> str | None:
     """From a codec's or an encoder's name: `h264`, `libx265`, `hevc_nvenc`, `h264;yuv420p;bgr8;rgb8`."""
     text = video_format(message).lower()
-    return next((codec for word, codec in _CODEC_WORDS.items() if word in text), None)
+    return next((codec for codec, names in _CODEC_NAMES.items() if names.search(text)), None)
 
 
 def is_video(message: Any) -> bool:
@@ -69,10 +72,17 @@ class Picture:
             luma: Any = self.decoded.planes[0]
             samples = np.frombuffer(luma, np.uint8).reshape(-1, luma.line_size)[:height, :width]
             return develop(samples, self.mosaic, BitDepth())
+        if _is_plain_i420(self.decoded):  # Quicker than swscale, whose fast path is also a level too dark.
+            return Frame(cv2.cvtColor(self.decoded.to_ndarray(), cv2.COLOR_YUV2BGR_I420), bgr=True)
         if not hasattr(_converters, "to_bgr"):
             _converters.to_bgr = VideoReformatter()
         converted = _converters.to_bgr.reformat(self.decoded, format="bgr24", threads=1)
         return Frame(np.ascontiguousarray(converted.to_ndarray()), bgr=True)
+
+
+def _is_plain_i420(decoded: av.VideoFrame) -> bool:
+    """BT.601 at limited range, which is what a stream that says nothing is taken for."""
+    return decoded.format.name == "yuv420p" and decoded.colorspace in _BT601 and decoded.color_range != _FULL_RANGE
 
 
 class VideoDecoder:
@@ -92,8 +102,11 @@ class VideoDecoder:
         self._cadence = _Cadence()
         self._previous: tuple[int, bytes] | None = None
 
-    def decode(self, message: Any, tag: Any = None) -> list[Picture]:
-        """The pictures that this packet completes. It raises nothing."""
+    def decode(self, message: Any, tag: Any = None, needed: bool = True) -> list[Picture]:
+        """The pictures that this packet completes. It raises nothing.
+
+        A packet that is not `needed` is only parsed, and gives no picture. Decoding starts again at a key frame.
+        """
         slot, data = Picture(message.header, tag, mosaic=_mosaic(message)), bytes(message.data)
         repeated, self._previous = (_stamp(slot), data) == self._previous, (_stamp(slot), data)
         done: list[Picture] = []
@@ -111,6 +124,8 @@ class VideoDecoder:
             return [replace(slot, fault="the packet came twice")]
         if self._cadence.hides_loss(_stamp(slot), coded) or not coded.follows:
             done += self.lost()
+        if not needed:
+            return done + self.flush()
         if self._context is not None:
             self._leading &= coded.may_lead
         elif not coded.key:

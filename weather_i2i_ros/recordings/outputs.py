@@ -25,9 +25,21 @@ def check_output(source: Path, out: Path, overwrite: bool, folder: bool) -> None
         raise RecordingError(f"{out} exists; pass --overwrite to replace it")
 
 
-def check_bag_output(source: Path, out: Path, overwrite: bool) -> None:
+def is_one_file(source: Path, out: Path) -> bool:
+    """Whether the output is an MCAP file with no folder around it."""
+    return out.suffix.lower() == ".mcap" and not _keeps_folder_name(source, out)
+
+
+def check_bag_output(source: Path, out: Path, overwrite: bool, storage: str = "") -> None:
     """A bag replaces its whole folder, so that folder must hold nothing but a bag of this program's."""
-    _check_folder_name(source, out, "a ROS 2 bag in sqlite3, which is a folder")
+    if is_one_file(source, out) and storage != "sqlite3":
+        check_output(source, out, overwrite, folder=False)
+        if out.exists() and not is_our_bag(out):
+            raise not_ours(out)
+        return
+    _check_folder_name(
+        source, out, "a ROS 2 bag in sqlite3, which is a folder" if storage == "sqlite3" else "a ROS 2 bag"
+    )
     check_output(source, out, overwrite, folder=True)
     if not out.exists() or not any(out.iterdir()):
         return
@@ -67,8 +79,12 @@ def check_folder_output(recording: ImageFiles | Video, out: Path, names: Iterabl
         )
 
 
-def _check_folder_name(source: Path, out: Path, what: str) -> None:
+def _keeps_folder_name(source: Path, out: Path) -> bool:
     """A folder may keep a name such as `drive.bag` that its source has too."""
     folder = source.parent if source.name == METADATA else source
-    if (file_type(out) or out.name == METADATA) and not (folder.is_dir() and out.name.endswith(folder.name or "/")):
+    return folder.is_dir() and out.name.endswith(folder.name or "/")
+
+
+def _check_folder_name(source: Path, out: Path, what: str) -> None:
+    if (file_type(out) or out.name == METADATA) and not _keeps_folder_name(source, out):
         raise RecordingError(f"{out} is named as a file, but the output is {what}; leave out the suffix")

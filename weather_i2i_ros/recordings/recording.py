@@ -44,9 +44,9 @@ class Skipped:
     losses: list[str] = field(default_factory=list)
     """What else is missing, where the frames in it cannot be counted."""
 
-    def add(self, name: str, reason: object) -> None:
+    def add(self, name: str, reason: object, listed: bool = True) -> None:
         self.count += 1
-        if len(self.reasons) < MAX_LISTED:
+        if listed and len(self.reasons) < MAX_LISTED:
             self.reasons.append(f"{name}: {reason}")
 
     def note(self, loss: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from weather_i2i_ros.images.messages import CAMERA_INFO, DIAGNOSTICS, IMAGE
@@ -17,7 +17,7 @@ WEATHER = "weather"
 WEATHER_TYPES = {f"{WEATHER}/image": IMAGE, f"{WEATHER}/camera_info": CAMERA_INFO}
 
 _TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove)$|(?P<image>/[^/]*image[^/]*)/(h26[45]|hevc|compressed_video)$")
-_FORM = "image|img|raw|rectified|rect|undistorted|color|colour|mono|gray|grey|compressed|video|h26[45]|hevc"
+_FORM = "image|img|raw|rectified|rect|undistorted|color|colour|rgb|bgr|mono|gray|grey|compressed|video|h26[45]|hevc"
 _FORM_WORDS = re.compile(rf"(?<![a-z])({_FORM})(_({_FORM}))*(?![a-z])", re.IGNORECASE)
 """What a name says about the form of a camera's frames, and not about which camera it is."""
 _LEGAL_NAMESPACE = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
@@ -58,6 +58,10 @@ class CameraTopics:
         shared = f"{_parent(self.image)}/camera_info"
         return None if shared in self.infos else shared
 
+    def in_form(self, image: str) -> "CameraTopics":
+        """The same camera on another of its topics."""
+        return replace(self, image=image)
+
     def output(self, name: str) -> str:
         return f"{self.output_namespace or self.namespace}/{name}"
 
@@ -82,6 +86,13 @@ def camera_of(topic: str) -> tuple[str, str]:
     return parent, _identity(leaf)
 
 
+def camera_among(topic: str, cameras: Iterable[str]) -> CameraTopics:
+    """A camera has its namespace if it is alone there, or the only one with a plain name such as `image_raw`."""
+    parent, identity = camera_of(topic)
+    others = [camera_of(other)[1] for other in cameras if other != topic and _parent(other) == parent]
+    return CameraTopics(topic, bool(others) and (bool(identity) or "" in others))
+
+
 def occlusion_types(kind: str) -> dict[str, str]:
     return {f"{kind}/image": IMAGE, f"{kind}/camera_info": CAMERA_INFO, f"{kind}/mask": IMAGE}
 
@@ -95,10 +106,7 @@ def is_output(topic: str) -> bool:
 def distinct_cameras(
     image_topics: Iterable[str], output_namespaces: Mapping[str, str] | None = None
 ) -> list[CameraTopics]:
-    """The names for these cameras, in their order. `output_namespaces` is by image topic.
-
-    A camera has its namespace if it is alone there, or the only one with a plain name such as `image_raw`.
-    """
+    """The names for these cameras, in their order. `output_namespaces` is by image topic."""
     topics, named = list(image_topics), output_namespaces or {}
     require(1 <= len(topics) <= MAX_CAMERAS, f"name from 1 to {MAX_CAMERAS} cameras, not {len(topics)}")
     for topic, namespace in named.items():
@@ -108,9 +116,7 @@ def distinct_cameras(
     cameras: dict[str, CameraTopics] = {}
     for topic in topics:
         require(topics.count(topic) == 1, f"{topic} is named twice; name only one")
-        parent, identity = camera_of(topic)
-        others = [camera_of(other)[1] for other in topics if other != topic and _parent(other) == parent]
-        camera = CameraTopics(topic, bool(others) and (bool(identity) or "" in others), named.get(topic, ""))
+        camera = replace(camera_among(topic, topics), output_namespace=named.get(topic, ""))
         other = cameras.setdefault(camera.output(SUNNY_IMAGE), camera)
         require(
             other is camera,

@@ -11,10 +11,12 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images.frame import Frame, check_size
+from weather_i2i_ros.images.video_encoder import ROUNDED
 from weather_i2i_ros.recordings.hdr import TRANSFERS, tone_map
 from weather_i2i_ros.recordings.ownership import MARK
 from weather_i2i_ros.recordings.recording import Skipped, StampedFrame
@@ -157,7 +159,7 @@ def write_video(
             encoder.time_base, encoder.colorspace = tick, _BT601
             encoder.sample_aspect_ratio = pixel_aspect
             container.metadata["comment"] = MARK
-            start, last = None, -1
+            start, last, converter = None, -1, VideoReformatter()
             for stamp, frame in frames:
                 if start is None:
                     start, (encoder.height, encoder.width) = stamp, frame.shape
@@ -166,6 +168,7 @@ def write_video(
                 if frame.shape != (encoder.height, encoder.width):
                     pixels = cv2.resize(pixels, (encoder.width, encoder.height))
                 picture = av.VideoFrame.from_ndarray(pixels, format="bgr24" if frame.bgr else "rgb24")
+                picture = converter.reformat(picture, format=encoder.pix_fmt, interpolation=ROUNDED)
                 picture.pts = last = max(last + 1, round((stamp - start) / tick))
                 picture.time_base = tick
                 container.mux(stream.encode(picture))

@@ -1,6 +1,9 @@
 """One camera of a bag as a recording."""
 
-from collections.abc import Container, Iterator, Sequence
+import bisect
+from collections.abc import Collection, Container, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +12,12 @@ from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.camera_info import lens_of
 from weather_i2i_ros.recordings.bags.bag import Bag
+from weather_i2i_ros.recordings.bags.camera_reader import CameraReader, RecordedFrame
 from weather_i2i_ros.recordings.bags.poses import Poses
 from weather_i2i_ros.recordings.bags.summary import BagSummary, CameraSummary, summarise
 from weather_i2i_ros.recordings.recording import Skipped, StampedFrame
 from weather_i2i_ros.recordings.sequence_bit_depth import SequenceBitDepth
-from weather_i2i_ros.recordings.topics import CameraTopics
+from weather_i2i_ros.recordings.topics import camera_of
 from weather_i2i_ros.recordings.track import Places
 
 
@@ -27,38 +31,62 @@ def require_cameras(bag: Bag, summary: BagSummary, names: Sequence[str]) -> tupl
     return cameras, passed_over
 
 
+def _main_camera(summary: BagSummary, cameras: list[CameraSummary]) -> CameraSummary | None:
+    """The only one, or the one that has the only namespace: `image_raw` beside `image_debug`."""
+    if len(cameras) == 1:
+        return cameras[0]
+    if len({camera_of(camera.topic.name)[0] for camera in cameras}) > 1:
+        return None
+    return next((camera for camera in cameras if not summary.topics_of(camera.topic.name).shares_namespace), None)
+
+
 class BagCamera:
     def __init__(self, path: Path, name: str | None = None, any_camera: bool = False, bit_depth: int = 0) -> None:
         self._bag, self._poses = Bag(path), Poses()
         summary = summarise(self._poses.noting(self._bag.records()), times=True, bit_depth=bit_depth)
         named = [name] if name and (name in summary.cameras or not any_camera) else []
         cameras, _ = require_cameras(self._bag, summary, named)
-        if len(cameras) > 1:
+        self.path, self.skipped = path, Skipped(losses=list(self._bag.losses))
+        camera = _main_camera(summary, cameras)
+        if camera is None:
             names = ", ".join(camera.topic.name for camera in cameras)
             raise RecordingError(f"{path} has several cameras; choose one with --camera: {names}")
-        self._topics = CameraTopics(cameras[0].topic.name)
-        self.topic: str | None = self._topics.image
-        self._bit_depth = cameras[0].bit_depth or SequenceBitDepth()
-        self._info = summary.first_info.get(self._topics.info)
-        self.path, self.skipped = path, Skipped(losses=list(self._bag.losses))
-        self._listing: dict[str, float | None] = {f"{n:06d}": time for n, time in enumerate(cameras[0].times or ())}
-        self.length: int | None = cameras[0].frames
+        for other in cameras:
+            if other is not camera:
+                self.skipped.note(f"passed over {other.topic.name}; --camera chooses")
+        self._topics = summary.topics_of(camera.topic.name)
+        self.topic: str | None = camera.topic.name
+        self._bit_depth = camera.bit_depth or SequenceBitDepth()
+        _, self._info = summary.calibration(camera.topic.name)
+        times = camera.times or {}
+        self._names = {record: f"{number:06d}" for number, record in enumerate(times)}
+        self._listing: dict[str, float | None] = dict(zip(self._names.values(), times.values(), strict=True))
+        self._idr_records = camera.video.idr_records if camera.video else []
+        self.length: int | None = camera.frames
 
     def listing(self) -> dict[str, float | None]:
         return self._listing
 
     def frames(self, wanted: Container[str] | None = None) -> Iterator[StampedFrame]:
-        ours = (r for r in self._bag.records() if r.topic.name == self.topic and r.topic.msgtype in messages.IMAGES)
-        for name, record in zip(self._listing, ours, strict=False):  # A bag that is still being recorded has grown.
-            if wanted is not None and name not in wanted:
+        names = {record: name for record, name in self._names.items() if wanted is None or name in wanted}
+        for recorded in self._recorded(names):
+            if (name := names.get(recorded.number)) is None:
                 continue
             try:
-                message = messages.deserialise(record.data, record.topic.msgtype)
-                frame = messages.decode(message, self._bit_depth.for_frame())
-                stamp = messages.stamp_ns(message) / 1e9
+                frame = recorded.decode(self._bit_depth.for_frame())
+                stamp = messages.stamp_ns(recorded.message) / 1e9
                 yield StampedFrame(name, stamp, frame, self._topics.namespace, lens_of(self._info, frame.shape))
             except FrameError as error:
-                self.skipped.add(f"frame {name}", error)
+                self.skipped.add(f"frame {name}", error, listed=not recorded.same_fault)
+
+    def _recorded(self, wanted: Collection[int]) -> Iterator[RecordedFrame]:
+        """Of video, it decodes only the GOPs that hold one of these records."""
+        gop_of = partial(bisect.bisect_right, self._idr_records)
+        gops, reader, last = set(map(gop_of, wanted)), CameraReader(), max(self._names, default=-1)
+        ours = (r for r in self._bag.records() if r.topic.name == self.topic and r.topic.msgtype in messages.CAMERAS)
+        for number, record in enumerate(islice(ours, last + 1)):  # A bag that is still being recorded has grown.
+            yield from reader.read(record, needed=gop_of(number) in gops)
+        yield from reader.finish()
 
     def places(self) -> Places | None:
         """Satellite fixes if there are any, since odometry starts anew on each drive."""

@@ -12,19 +12,28 @@ from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
-from mcap.records import Channel, Schema
+from mcap.records import Attachment, Channel, Metadata, Schema
 
-from weather_i2i_ros.recordings.bags.records import MAX_RECORD_BYTES, Record, Report, Topic
+from weather_i2i_ros.recordings.bags.records import (
+    MAX_RECORD_BYTES,
+    ROSBAG2_METADATA,
+    SERIALISED_METADATA,
+    Compression,
+    Item,
+    Record,
+    Report,
+    Topic,
+)
 from weather_i2i_ros.recordings.bags.unpack import DAMAGE, decompress, read_up_to, zstd_reader
 
 _MAGIC = b"\x89MCAP0\r\n"
 _FRAME = struct.Struct("<BQ")  # Opcode and length.
 _CHUNK = struct.Struct("<QQQII")  # Start, end, unpacked size, CRC and the codec name's length.
 _MESSAGE = struct.Struct("<HIQQ")  # Channel, sequence, log time and publish time.
-_DAMAGE = (*DAMAGE, struct.error, McapError)
+MCAP_DAMAGE = (*DAMAGE, struct.error, McapError, OverflowError, MemoryError)
 
 
-def read_mcap(path: Path, report: Report) -> Iterator[Topic | Record]:
+def read_mcap(path: Path, report: Report) -> Iterator[Item]:
     parser = _Parser(report)
     with path.open("rb") as file:
         if path.suffix.lower() == ".mcap":
@@ -48,7 +57,7 @@ def read_mcap(path: Path, report: Report) -> Iterator[Topic | Record]:
                     raise EOFError
         except (EOFError, struct.error):
             report("it is cut short")
-        except _DAMAGE as error:
+        except MCAP_DAMAGE as error:
             report(f"the rest cannot be read: {error}")
     if parser.orphans:
         report(f"{parser.orphans} messages belong to a topic whose description was lost")
@@ -64,17 +73,20 @@ class _Parser:
     def from_summary(self, file: Any) -> Iterator[Topic]:
         """A whole file lists its topics at the end too, which outlives a damaged first chunk."""
         summary = None
-        with suppress(*_DAMAGE, OverflowError, MemoryError):
+        with suppress(*MCAP_DAMAGE):
             summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
         if summary:
             self._schemas |= summary.schemas
             yield from map(self._topic, summary.channels.values())
 
-    def chunk(self, body: memoryview, whole: bool) -> Iterator[Topic | Record]:
+    def chunk(self, body: memoryview, whole: bool) -> Iterator[Item]:
         start, end, size, crc, name_length = _CHUNK.unpack_from(body)
         name_end = _CHUNK.size + name_length
         try:
-            data = memoryview(decompress(body[name_end + 8 :], str(body[_CHUNK.size : name_end], "ascii"), size))
+            codec = str(body[_CHUNK.size : name_end], "ascii")
+            data = memoryview(decompress(body[name_end + 8 :], codec, size))
+            if codec in ("zstd", "lz4"):
+                yield Compression(codec)
             if whole and (len(data) != size or crc not in (0, zlib.crc32(data))):
                 raise ValueError("its checksum is wrong")
             while len(data) >= _FRAME.size:
@@ -83,15 +95,15 @@ class _Parser:
                     raise ValueError("a record runs past its end")
                 yield from self.record(opcode, data[_FRAME.size : _FRAME.size + length])
                 data = data[_FRAME.size + length :]
-        except _DAMAGE as error:
+        except MCAP_DAMAGE as error:
             if whole:
                 self._report(f"the chunk from {start / 1e9:.3f} s to {end / 1e9:.3f} s is damaged: {error}")
 
-    def record(self, opcode: int, body: memoryview) -> Iterator[Topic | Record]:
+    def record(self, opcode: int, body: memoryview) -> Iterator[Item]:
         if opcode == Opcode.MESSAGE:
-            channel, _, time_ns, _ = _MESSAGE.unpack_from(body)
+            channel, sequence, time_ns, publish_ns = _MESSAGE.unpack_from(body)
             if channel in self._topics:
-                yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :])
+                yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :], publish_ns, sequence)
             else:
                 self.orphans += 1
         elif opcode == Opcode.SCHEMA:
@@ -99,16 +111,34 @@ class _Parser:
             self._schemas[schema.id] = schema
         elif opcode == Opcode.CHANNEL:
             yield self._topic(Channel.read(ReadDataStream(io.BytesIO(body))))
+        elif opcode in (Opcode.ATTACHMENT, Opcode.METADATA):
+            yield from self._extra(opcode, body)
+
+    def _extra(self, opcode: int, body: memoryview) -> Iterator[Item]:
+        stream = ReadDataStream(io.BytesIO(body))
+        try:
+            if opcode == Opcode.METADATA:
+                found = Metadata.read(stream)
+                # rosbag2's description is of this file, and would be wrong in any other.
+                stale = found.name == ROSBAG2_METADATA and found.metadata.pop(SERIALISED_METADATA, None) is not None
+                yield from [found] if found.metadata or not stale else []
+            else:
+                yield Attachment.read(stream)
+        except MCAP_DAMAGE as error:
+            self._report(f"an attachment or metadata record is damaged: {error}")
 
     def _topic(self, channel: Channel) -> Topic:
         schema = self._schemas.get(channel.schema_id) or Schema(0, b"", "", "")
+        text = schema.data.decode(errors="replace") if schema.encoding in ("ros2msg", "ros2idl") else ""
         self._topics[channel.id] = Topic(
             channel.topic,
             schema.name,
             channel.metadata.get("offered_qos_profiles", ""),
-            schema.data.decode(errors="replace") if schema.encoding in ("ros2msg", "ros2idl") else "",
+            text,
             schema.encoding,
             channel.metadata.get("topic_type_hash", ""),
             channel.message_encoding,
+            schema.data,
+            tuple(channel.metadata.items()),
         )
         return self._topics[channel.id]

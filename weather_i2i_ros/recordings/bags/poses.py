@@ -8,8 +8,8 @@ import numpy as np
 
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.recordings.bags.camera_summary import measurement_time
 from weather_i2i_ros.recordings.bags.records import Record
-from weather_i2i_ros.recordings.bags.summary import measurement_time
 from weather_i2i_ros.recordings.track import Track, make_track
 
 FIX = "sensor_msgs/msg/NavSatFix"

@@ -3,7 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mcap.records import Attachment, Metadata
+
 MAX_RECORD_BYTES = 1 << 30
+ROSBAG2_METADATA, SERIALISED_METADATA = "rosbag2", "serialized_metadata"
+"""The MCAP record in which rosbag2 describes the bag, and its key."""
 
 
 class Topic(NamedTuple):
@@ -15,6 +19,10 @@ class Topic(NamedTuple):
     definition_format: str = "ros2msg"
     type_hash: str = ""
     serialisation: str = "cdr"
+    schema: bytes = b""
+    """An MCAP schema's bytes. It may be no ROS definition, but Protobuf's, say."""
+    metadata: tuple[tuple[str, str], ...] = ()
+    """An MCAP channel's."""
 
 
 class Record(NamedTuple):
@@ -22,7 +30,19 @@ class Record(NamedTuple):
     time_ns: int
     """When it was recorded."""
     data: bytes | memoryview
+    publish_ns: int | None = None
+    sequence: int = 0
 
+
+class Compression(NamedTuple):
+    """How the records that follow were packed."""
+
+    codec: str
+
+
+Extra = Attachment | Metadata
+"""What an MCAP file holds beside its messages."""
+Item = Topic | Record | Compression | Extra
 
 Report = Callable[[str], None]
 """Told what was lost. Readers yield each Topic before its first Record, and carry on where they can."""

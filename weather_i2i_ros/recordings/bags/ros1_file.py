@@ -12,6 +12,7 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from rosbags.typesys.msg import normalize_msgtype
 
 from weather_i2i_ros.images.messages import TYPES
+from weather_i2i_ros.images.video_packets import FFMPEG_PACKET
 from weather_i2i_ros.recordings.bags.qos import LATCHED
 from weather_i2i_ros.recordings.bags.records import Record, Report, Topic
 from weather_i2i_ros.recordings.bags.unpack import DAMAGE, decompress, read_up_to
@@ -19,6 +20,8 @@ from weather_i2i_ros.recordings.bags.unpack import DAMAGE, decompress, read_up_t
 _MAGIC = b"#ROSBAG V2.0\n"
 _HEADER = "std_msgs/msg/Header"
 _RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+# After its header. The field that ROS 2 adds lies in padding, so as CDR the two are the same.
+_ROS1_PACKET = ["uint32", "uint32", "string", "uint64", "uint8", ("SEQUENCE", "uint8", 0)]
 _DAMAGE = (*DAMAGE, ReaderError, struct.error)
 
 
@@ -104,6 +107,7 @@ class _Parser:
             store, renamed = self._stores[key], _RENAMED.get(msgtype, msgtype)
             # ROS 2's own definition where the bytes are the same; field names may differ in case.
             same = renamed in TYPES.fielddefs and _layout(store, msgtype) == _layout(TYPES, renamed)
+            same |= msgtype == FFMPEG_PACKET and _layout(store, msgtype)[1:] == _ROS1_PACKET
             source, written = (TYPES, renamed) if same else (store, msgtype)
             misleading = not same and msgtype in TYPES.fielddefs  # Under that name, ROS 2 would misread it.
             written_as = msgtype.replace("/", "_ros1/", 1) if misleading else written
