@@ -2,9 +2,14 @@
 /**/translate_node:
   ros__parameters:
     cameras: [camera/image_raw]
+    output_namespaces: ""  # Or a list. ROS cannot read an empty one.
+    groups: ""  # Such as ["/a/image_raw,/b/image_raw"].
     model: ""
     strength: 1.0
-    occlusions: ""  # Or a list, such as [raindrops, fog]. ROS cannot read an empty one.
+    models: ""
+    strengths: ""  # Such as [1.0, 0.5].
+    masks: ""
+    occlusions: ""  # Such as [raindrops, fog].
     severity: 3.0
     seed: 0
     occlusion_settings: ""
@@ -14,3 +19,4 @@
     depth_topics: ""
     backend: auto
     bit_depth: 0
+    autostart: true

@@ -23,17 +23,19 @@ def peer(ros):
 
 
 @pytest.fixture
-def start(ros, peer):
+def start(ros, peer, monkeypatch):
     """Starts the node in this process, in the peer's namespace."""
     from weather_i2i_ros.node.executors import spin
     from weather_i2i_ros.node.translate_node import TranslateNode
 
+    monkeypatch.setattr("weather_i2i_ros.node.translate_node.DIAGNOSTICS_S", 0.25)
     started, stop = [], threading.Event()
 
-    def start_node(**parameters):
+    def start_node(*remappings, **parameters):
         values = {"backend": "cpu"} | parameters
         overrides = [ros.parameter.Parameter(name, value=value) for name, value in values.items()]
-        node = TranslateNode(namespace=peer.namespace, parameter_overrides=overrides)
+        rules = ["--ros-args", *(word for rule in remappings for word in ("-r", rule))]
+        node = TranslateNode(namespace=peer.namespace, parameter_overrides=overrides, cli_args=rules)
         started.append((node, threading.Thread(target=spin, args=(node, stop))))
         started[-1][1].start()
         return node

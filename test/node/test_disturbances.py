@@ -148,7 +148,7 @@ def test_a_render_process_that_is_stuck_in_a_load_ends_with_the_node(peer, model
 
 
 def test_a_slow_occluded_translation_holds_up_no_normalised_one(start, peer, assert_flowing, fog, monkeypatch):
-    translator = start(occlusions=["dirt"], translate_occluded=True).setup.translator
+    translator = start(occlusions=["dirt"], translate_occluded=True).rig.setups.cameras[0].translator
     blocked, release, run = threading.Event(), threading.Event(), translator.run
 
     def slow_on_dirt(frame, *arguments, **options):

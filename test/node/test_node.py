@@ -95,14 +95,14 @@ def test_the_newest_frame_wins_no_camera_starves_and_drops_are_counted(start, pe
     peer.spin(0.3)
     before = {key: float(value) for key, value in values(peer.diagnosis("")).items() if key != "calibration"}
 
-    busy, release, run = threading.Event(), threading.Event(), node.setup.translator.run
+    busy, release, run = threading.Event(), threading.Event(), node.rig.setups.cameras[0].translator.run
 
     def held(*arguments, **options):
         busy.set()
         release.wait()
         return run(*arguments, **options)
 
-    monkeypatch.setattr(node.setup.translator, "run", held)
+    monkeypatch.setattr(node.rig.setups.cameras[0].translator, "run", held)
     a_out.clear(), b_out.clear()
     a.publish(image_message(fog, 1))
     peer.until(busy.is_set)
@@ -119,7 +119,8 @@ def test_the_newest_frame_wins_no_camera_starves_and_drops_are_counted(start, pe
 
 @pytest.mark.parametrize(("fault", "cause"), [("raises", "inference failed"), ("nan", "NaN"), ("hangs", "hangs")])
 def test_a_failing_back_end_sends_the_raw_frame_flagged_and_recovers(start, peer, translator, fog, fault, cause):
-    backend, mended = start().setup.translator.selection.prepare(fog.shape[:2]).backend, threading.Event()
+    backend = start().rig.setups.cameras[0].translator.selection.prepare(fog.shape[:2]).backend
+    mended = threading.Event()
     camera, images, status, network = peer.camera(), peer.listen(), statuses(peer), backend._network
 
     def broken(inputs):

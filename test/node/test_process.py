@@ -92,7 +92,8 @@ def test_launch(workspace, peer, translator, fog, tmp_path, arguments):
     if arguments:
         (tmp_path / "mine.yaml").write_text("/**:\n  ros__parameters:\n    strength: 0.0\n    cameras: [unused]\n")
         command += [f"params_file:={tmp_path}/mine.yaml", "cameras:=a/image_raw, b/image_raw"]
-        command += [f"namespace:={peer.namespace}", "bit_depth:=12"]
+        command += [f"namespace:={peer.namespace}", "bit_depth:=12", "groups:=a/image_raw,b/image_raw"]
+        command += ["strengths:=1,0.5", "output_namespaces:=,second", "remap:=second/sunny/image:=b/sunny/image"]
         name, expected = "b", fog
     with running(workspace(*command), **CAPTURE) as process:
         try:
@@ -103,6 +104,7 @@ def test_launch(workspace, peer, translator, fog, tmp_path, arguments):
             print(output := process.communicate(timeout=20)[0])
     assert difference(pixels(image), expected).mean() < 1
     assert "finished cleanly" in output
+    assert ("share one correction" in output) == ("/second/sunny/image is remapped to" in output) == arguments
 
 
 @pytest.mark.parametrize("nested", [False, True], ids=["root", "nested"])

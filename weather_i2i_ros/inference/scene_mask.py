@@ -41,6 +41,7 @@ class SceneMask:
         require(grey <= MAX_GREY_SHARE, f"{self._name} is {grey:.0%} grey; paint the scene white and the rest black")
         self._scene = (levels > white / 2).astype(np.uint8)
         self._rim = functools.lru_cache(4)(self._find_rim)
+        self.filled(Frame(np.zeros((*self._scene.shape, 3), np.uint8), False))  # Compiles the loop before any frame.
 
     @property
     def hidden_share(self) -> float:

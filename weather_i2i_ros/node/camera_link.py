@@ -1,155 +1,170 @@
-"""One camera's subscriptions and publishers."""
+"""One camera: its subscription, and each frame's way from there to its outputs."""
 
 import difflib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from rclpy.exceptions import InvalidHandle
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.subscription import Subscription
 
-from weather_i2i_ros.errors import FrameError
+from weather_i2i_ros.errors import FrameError, SettingError, WeatherError
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.video_packets import AWAITING_KEY_FRAME, Picture, is_video
+from weather_i2i_ros.node.backlog import Job
 from weather_i2i_ros.node.depth_link import DepthLink
 from weather_i2i_ros.node.health import Health
+from weather_i2i_ros.node.info_link import InfoLink
+from weather_i2i_ros.node.outputs import Outputs
+from weather_i2i_ros.node.receiver import Receiver
 from weather_i2i_ros.node.render_client import SupersededError
-from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
+from weather_i2i_ros.node.ros_types import all_reliable, qos
+from weather_i2i_ros.node.video_link import MAX_WAITING_PACKETS, VideoLink
 from weather_i2i_ros.node.worker import Workers
 from weather_i2i_ros.processing.pipeline import Pipeline, Status
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.topics import is_output
 
+RAW_QUEUE = 5  # Room for a short stall, so that it shows as `dropped_busy` and not as a transport fault.
+
+
+class Source(NamedTuple):
+    msgtype: str
+    reliable: bool
+
 
 class CameraLink:
     def __init__(
-        self, node: Node, pipeline: Pipeline, workers: Workers, setup: Callable[[], Setup], depth_topic: str
+        self,
+        node: Node,
+        receiver: Receiver,
+        workers: Workers,
+        pipeline: Pipeline,
+        setup: Setup,
+        group: Hashable | None,
+        depth_topic: str,
     ) -> None:
-        self._node, self._pipeline, self._workers, self._setup = node, pipeline, workers, setup
-        self._topics = pipeline.topics
+        self.setup = setup
+        self.outputs = Outputs(node, pipeline.topics)
+        self.outputs.advertise(setup.outputs)
+        self._node, self._receiver, self._workers, self._pipeline = node, receiver, workers, pipeline
+        self._topic, self._group = pipeline.topics.image, group
         self._health = Health()
-        self._publishers: dict[str, Any] = {}
-        self._advertise()
-        self._depth = DepthLink(node, depth_topic, pipeline.depth)
+        self._info = InfoLink(node, receiver, pipeline.topics)
+        self._depth = DepthLink(node, receiver, depth_topic, pipeline.depth)
+        self._video: VideoLink | None = None
         self._subscription: Any = None
-        self._source: tuple[str, bool] | None = None  # The message type, and whether it is reliable.
+        self._source: Source | None = None
+        self._unusable = ""  # Why the source could not be subscribed to.
         self._camera_publishers: list[Any] = []
         self._sequence: int | None = None
+        self._packet_missing = False
         self._logged = ""
-        # Always subscribed, because a driver may send its calibration only once.
-        self._subscribe_to_info(qos(False, 1))
-        self._latched_info = False
 
     def refresh(self) -> None:
         """Subscribe as the camera publishes, and only while someone listens."""
-        self._advertise()
-        wanted = self._wanted()
+        self.outputs.advertise(self.setup.outputs)
+        wanted = self.outputs.wanted()
+        self._info.refresh()
         self._depth.refresh(any(name.startswith("fog/") for name in wanted))
-        self._camera_publishers = self._node.get_publishers_info_by_topic(self._topics.image)
-        cameras = [offer for offer in self._camera_publishers if offer.topic_type in messages.IMAGES]
-        source = None
-        if cameras and wanted:
-            source = cameras[0].topic_type, all_reliable(cameras)
+        self._camera_publishers = self._node.get_publishers_info_by_topic(self._topic)
+        cameras = [offer for offer in self._camera_publishers if offer.topic_type in messages.CAMERAS]
+        source = Source(cameras[0].topic_type, all_reliable(cameras)) if cameras and wanted else None
         if source != self._source:
             self._subscribe(source)
-        if not self._latched_info:
-            offers = self._node.get_publishers_info_by_topic(self._topics.info)
-            if any(offer.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
-                self._subscribe_to_info(qos(True, 1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
-                self._latched_info = True
+
+    def close(self) -> None:
+        """Call it once the receiver has stopped."""
+        if self._video:
+            self._video.stop()
+        self.outputs.advertise({})
 
     def diagnose(self) -> Any:
         """This camera's DiagnosticStatus. A change for the worse is logged too."""
         level, text, values = self._health.report()
-        if self._source is None:
+        if self._subscription is None:
             level, text = self._why_not_subscribed()
         if level != messages.OK and text != self._logged:
-            self._node.get_logger().warning(f"{self._topics.image}: {text}")
+            self._node.get_logger().warning(f"{self._topic}: {text}")
         self._logged = text
         values |= self._depth.diagnose()
         values["calibration"] = self._pipeline.calibration
-        name = f"{self._node.get_name()}: {self._topics.image}"
-        return messages.diagnostic(name, self._topics.image, level, text, values)
+        return messages.diagnostic(f"{self._node.get_name()}: {self._topic}", self._topic, level, text, values)
 
     def _why_not_subscribed(self) -> tuple[int, str]:
         types = {offer.topic_type for offer in self._camera_publishers}
-        if types & set(messages.IMAGES):
+        if not self.outputs.active:
+            return messages.OK, "inactive: the node has not been activated"
+        if self._unusable:
+            return messages.ERROR, self._unusable
+        if types & set(messages.CAMERAS):
             return messages.OK, "idle: nobody listens to its outputs"
         if types:
-            return messages.ERROR, f"the topic carries {', '.join(sorted(types))}, not Image or CompressedImage"
+            return messages.ERROR, f"the topic carries {', '.join(sorted(types))}, which is neither images nor video"
         others = [
             topic
             for topic, carried in self._node.get_topic_names_and_types()
-            if set(carried) & set(messages.IMAGES) and topic != self._topics.image and not is_output(topic)
+            if set(carried) & set(messages.CAMERAS) and topic != self._topic and not is_output(topic)
         ]
-        close = difflib.get_close_matches(self._topics.image, others, n=3, cutoff=0)
+        close = difflib.get_close_matches(self._topic, others, n=3, cutoff=0)
         return messages.ERROR, "no publisher on this topic" + (f"; there is {', '.join(close)}" if close else "")
 
-    def _advertise(self) -> None:
-        """Reliable, so that viewers of both kinds match."""
-        outputs, old = self._setup().outputs, self._publishers
-        if outputs.keys() != old.keys():
-            self._publishers = {
-                name: old.get(name)
-                or self._node.create_publisher(
-                    ROS_TYPES[msgtype], self._topics.output(name), qos(True, 2 if msgtype == messages.IMAGE else 10)
-                )
-                for name, msgtype in outputs.items()
-            }
-            for name in old.keys() - outputs.keys():
-                self._node.destroy_publisher(old[name])
-
-    def _wanted(self) -> set[str]:
-        wanted = set()
-        for name, publisher in self._publishers.items():
-            with suppress(InvalidHandle):  # Its stream has just been switched off.
-                wanted |= {name} if publisher.get_subscription_count() else set()
-        return wanted
-
-    def _subscribe(self, source: tuple[str, bool] | None) -> None:
-        if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
-        self._subscription, self._source, self._sequence = None, source, None
+    def _subscribe(self, source: Source | None) -> None:
+        self._receiver.unsubscribe(self._subscription)
+        self._subscription, self._source, self._sequence, self._unusable = None, source, None, ""
+        self._packet_missing = True
         self._health.restart()
         if source is None:
             return
-        msgtype, reliable = source
+        # Any other type may be video, where one lost packet costs every frame up to the next key frame.
+        profile = qos(source.reliable, RAW_QUEUE if source.msgtype == messages.IMAGE else MAX_WAITING_PACKETS)
+        try:
+            receive = partial(self._receive, source.msgtype)
+            self._subscription = self._receiver.subscribe(source.msgtype, self._topic, profile, receive)
+        except SettingError as error:
+            self._unusable = str(error)
 
-        def with_info(data: Any, info: Any) -> None:
-            self._receive(data, msgtype, info.get("publication_sequence_number"))
-
-        def without_info(data: Any) -> None:  # All that Humble's rclpy offers.
-            self._receive(data, msgtype, None)
-
-        callback = with_info if hasattr(Subscription, "CallbackType") else without_info
-        # Room for a short stall, so that it shows as `dropped_busy` and not as a transport fault.
-        self._subscription = self._node.create_subscription(
-            ROS_TYPES[msgtype], self._topics.image, callback, qos(reliable, 3), raw=True
-        )
-
-    def _subscribe_to_info(self, profile: QoSProfile) -> None:
-        def receive(data: Any) -> None:
-            with suppress(FrameError):  # It then shows as no calibration.
-                self._pipeline.info = messages.deserialise(data, messages.CAMERA_INFO)
-
-        self._node.create_subscription(ROS_TYPES[messages.CAMERA_INFO], self._topics.info, receive, profile, raw=True)
-
-    def _receive(self, data: bytes, msgtype: str, sequence: int | None) -> None:
+    def _receive(self, msgtype: str, data: memoryview, sequence: int | None) -> None:
         arrived = time.monotonic()
         self._health.count("received")
-        if sequence and self._sequence and sequence > self._sequence + 1 and len(self._camera_publishers) == 1:
-            self._health.count("lost_in_transport", sequence - self._sequence - 1)
+        if sequence and self._sequence and sequence != self._sequence + 1 and len(self._camera_publishers) == 1:
+            self._health.count("lost_in_transport", max(0, sequence - self._sequence - 1))
+            self._packet_missing = True
         self._sequence = sequence
-        if self._workers.normalised.offer(self, lambda: self._process(data, msgtype, arrived)):
-            self._health.count("dropped_busy")
-
-    def _process(self, data: bytes, msgtype: str, arrived: float) -> None:
         try:
             message = messages.deserialise(data, msgtype)
-            status, deferred = self._pipeline.process(message, self._setup(), self._wanted(), self._publish)
+        except FrameError as error:
+            self._health.finished(Status("dropped", messages.ERROR, str(error)), arrived)
+            self._packet_missing = True
+            return
+        if not is_video(message):
+            self._offer(message, arrived)
+            return
+        self._video = self._video or VideoLink(self._on_picture)
+        after_loss, self._packet_missing = self._packet_missing, False
+        if given_up := self._video.offer(message, arrived, after_loss):
+            self._health.count("dropped_busy", given_up)
+
+    def _on_picture(self, picture: Picture) -> None:
+        if not picture.fault:
+            self._offer(picture, picture.tag)
+            return
+        # Not through the backlog, where it would replace a good picture.
+        level = messages.WARN if picture.fault == AWAITING_KEY_FRAME else messages.ERROR
+        status = Status("dropped", level, picture.fault)
+        with suppress(WeatherError):  # Diagnostics say the same.
+            self._pipeline.drop(picture.header, status, self.setup, self.outputs.wanted(), self.outputs.publish)
+        self._health.finished(status, picture.tag)
+
+    def _offer(self, message: Any, arrived: float) -> None:
+        process, count = partial(self._process, message, arrived), partial(self._health.count, "dropped_busy")
+        self._workers.normalised.offer(Job(self, process, count, self._group, messages.stamp_ns(message) / 1e9))
+
+    def _process(self, message: Any, arrived: float) -> None:
+        try:
+            self._pipeline.info = self._info.latest(message.header.frame_id)
+            status, deferred = self._pipeline.process(message, self.setup, self.outputs.wanted(), self.outputs.publish)
         except Exception as error:  # One frame must never end the worker.
             status, deferred = Status("dropped", messages.ERROR, str(error)), {}
         self._health.finished(status, arrived)
@@ -161,17 +176,14 @@ class CameraLink:
                 queue()
 
     def _queue(self, kind: str, job: Callable[[], None]) -> None:
+        count = partial(self._health.count, "occlusions_dropped")
+
         def guarded() -> None:
             try:
                 job()
             except SupersededError:
-                self._health.count("occlusions_dropped")
+                count()
             except Exception as error:
-                self._health.count("occlusions_dropped", fault=Status("dropped", messages.ERROR, f"{kind}: {error}"))
+                count(fault=Status("dropped", messages.ERROR, f"{kind}: {error}"))
 
-        if self._workers.rendered.offer((self, kind), guarded):
-            self._health.count("occlusions_dropped")
-
-    def _publish(self, name: str, message: Any) -> None:
-        with suppress(KeyError, InvalidHandle):  # Its stream has just been switched off.
-            self._publishers[name].publish(bytes(messages.serialise(message)))
+        self._workers.rendered.offer(Job((self, kind), guarded, count))

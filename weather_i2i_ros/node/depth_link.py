@@ -9,13 +9,14 @@ from rclpy.node import Node
 
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
-from weather_i2i_ros.node.ros_types import ROS_TYPES, all_reliable, qos
+from weather_i2i_ros.node.receiver import Receiver
+from weather_i2i_ros.node.ros_types import all_reliable, qos
 from weather_i2i_ros.processing.depth import RecentDepth
 
 
 class DepthLink:
-    def __init__(self, node: Node, topic: str, depth: RecentDepth) -> None:
-        self._node, self._topic, self._depth = node, topic, depth
+    def __init__(self, node: Node, receiver: Receiver, topic: str, depth: RecentDepth) -> None:
+        self._node, self._receiver, self._topic, self._depth = node, receiver, topic, depth
         self._subscription: Any = None
         self._reliable: bool | None = None
         self._lock = threading.Lock()
@@ -26,14 +27,11 @@ class DepthLink:
         offers = self._node.get_publishers_info_by_topic(self._topic) if needed and self._topic else []
         reliable = all_reliable(offers) if offers else None
         if reliable != self._reliable:
-            if self._subscription is not None:
-                self._node.destroy_subscription(self._subscription)
+            self._receiver.unsubscribe(self._subscription)
             self._subscription, self._reliable = None, reliable
             if reliable is not None:
-                kind = ROS_TYPES[messages.IMAGE]
-                self._subscription = self._node.create_subscription(
-                    kind, self._topic, self._receive, qos(reliable, 3), raw=True
-                )
+                profile = qos(reliable, 3)
+                self._subscription = self._receiver.subscribe(messages.IMAGE, self._topic, profile, self._receive)
 
     def diagnose(self) -> dict[str, object]:
         return {"fog_without_depth": self._missed} if self._topic else {}
@@ -46,7 +44,7 @@ class DepthLink:
             if self._subscription is None or self._depth.has_reached(stamp_ns):
                 self._release()
 
-    def _receive(self, data: Any) -> None:
+    def _receive(self, data: memoryview, _sequence: int | None) -> None:
         with self._lock, suppress(FrameError):  # It then shows as fog without depth.
             self._depth.add(messages.deserialise(data, messages.IMAGE))
             if self._waiting and self._depth.has_reached(self._waiting[0]):

@@ -10,14 +10,21 @@ from weather_i2i_ros.settings import require
 class Parameter(NamedTuple):
     default: Any
     live: bool
-    """Whether it can change while the node runs."""
+    """Whether it can change while the node is configured."""
     description: str
 
 
 PARAMETERS = {
-    "cameras": Parameter(["camera/image_raw"], False, "Image or CompressedImage topics, one for each camera."),
+    "cameras": Parameter(["camera/image_raw"], False, "Image, CompressedImage or video topics, one for each camera."),
+    "output_namespaces": Parameter([], False, "For each camera, where its outputs go. Empty is beside the camera."),
+    "groups": Parameter(
+        [], False, "Each is A,B: cameras that share one correction. Left and right siblings do, unless it is none."
+    ),
     "model": Parameter("", True, "A model folder. Empty is the packaged model."),
     "strength": Parameter(1.0, True, "Blends from the camera's frame (0) to the model's full result (1)."),
+    "models": Parameter([], True, "For each camera, a model folder. Empty is the parameter model."),
+    "strengths": Parameter([], True, "For each camera, a factor on strength, from 0 to 1."),
+    "masks": Parameter([], True, "For each camera, an image that is black where the frame is not the scene, or empty."),
     "occlusions": Parameter([], True, "Streams to add: raindrops, dirt, fog, composite."),
     "severity": Parameter(DEFAULT_SEVERITY, True, "How strong the occlusions are, from 0 to 5."),
     "seed": Parameter(0, True, "The same seed gives the same occlusions."),
@@ -30,6 +37,7 @@ PARAMETERS = {
     "depth_topics": Parameter([], False, "For fog: a depth topic for each camera, or an empty string for none."),
     "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
     "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),
+    "autostart": Parameter(True, False, "With false, it waits for a lifecycle manager to configure and activate it."),
 }
 
 
@@ -41,6 +49,15 @@ def string_list(values: Mapping[str, Any], name: str) -> list[str]:
         isinstance(items, list) and all(isinstance(item, str) for item in items),
         f"{name} must be a list of strings, got {value!r}",
     )
+    return items
+
+
+def for_each_camera(values: Mapping[str, Any], name: str, count: int) -> list[str]:
+    """A list in the order of `cameras`, where an empty string is the default."""
+    items = string_list(values, name)
+    if not any(items):
+        return [""] * count
+    require(len(items) == count, f'{name} needs one entry for each camera, {count} and not {len(items)}; "" is none')
     return items
 
 

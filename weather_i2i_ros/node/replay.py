@@ -19,7 +19,7 @@ from rclpy.utilities import remove_ros_args
 from weather_i2i_ros.errors import WeatherError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.node.main import stop_on_signals
-from weather_i2i_ros.node.ros_types import ROS_TYPES
+from weather_i2i_ros.node.ros_types import ros_type
 from weather_i2i_ros.node.transport import profile_settings
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
@@ -35,7 +35,7 @@ def _opening(path: Path) -> tuple[Bag, BagSummary]:
     if not is_bag(path):
         raise WeatherError(f"{path} is not a bag")
     bag = Bag(path)
-    start = next((record.time_ns for record in bag.records() if record.topic.msgtype in messages.IMAGES), 1 << 62)
+    start = next((record.time_ns for record in bag.records() if record.topic.msgtype in messages.CAMERAS), 1 << 62)
     return bag, summarise(takewhile(lambda record: record.time_ns < start + LOOK_AHEAD_NS, bag.records()))
 
 
@@ -53,7 +53,7 @@ def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
         if name not in publishers:
             if (legal := names.of(name)) != name:
                 node.get_logger().warning(f"playing {name!a} as {legal}, which ROS 2 accepts")
-            publishers[name] = node.create_publisher(ROS_TYPES[msgtype], legal, 5)
+            publishers[name] = node.create_publisher(ros_type(msgtype), legal, 5)
         return publishers[name]
 
     cameras = [publisher(*camera.topic[:2]) for camera in summary.cameras.values()]
@@ -66,7 +66,7 @@ def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
     while not stop.is_set():
         offset = None
         for record in bag.records():
-            if record.topic.msgtype in (*messages.IMAGES, messages.CAMERA_INFO):
+            if record.topic.msgtype in (*messages.CAMERAS, messages.CAMERA_INFO):
                 offset = time.monotonic() - record.time_ns / 1e9 if offset is None else offset
                 if stop.wait(offset + record.time_ns / 1e9 - time.monotonic()):
                     return

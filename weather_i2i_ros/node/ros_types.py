@@ -1,19 +1,21 @@
 """rclpy's class for each message type in use, and its QoS."""
 
+import importlib
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from weather_i2i_ros.images import messages
+from weather_i2i_ros.errors import SettingError
 
-ROS_TYPES = {
-    messages.IMAGE: Image,
-    messages.COMPRESSED_IMAGE: CompressedImage,
-    messages.CAMERA_INFO: CameraInfo,
-    messages.DIAGNOSTICS: DiagnosticArray,
-}
+
+def ros_type(msgtype: str) -> Any:
+    """The video types' packages are not part of ROS itself, so only their users need them."""
+    package, _, name = msgtype.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), name)
+    except (ImportError, AttributeError) as error:
+        apt = f"ros-$ROS_DISTRO-{package.replace('_', '-')}"
+        raise SettingError(f"{msgtype} needs the ROS package {package}; install {apt} and start again") from error
 
 
 def qos(reliable: bool, depth: int, **more: Any) -> QoSProfile:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from weather_i2i_ros.images.messages import ERROR, WARN
 from weather_i2i_ros.inference.backend import Result
-from weather_i2i_ros.inference.selection import Choice, Shape
+from weather_i2i_ros.inference.selection import Choice, Selection, Shape
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.processing.pipeline import Served, Status
 
@@ -22,20 +22,25 @@ _HUNG = Status("raw", ERROR, "inference hangs")
 
 
 @dataclass
-class _InferenceThread:
-    """One translator's. It ends with the translator."""
+class _Inference:
+    """One loaded model's threads. They end with it."""
 
-    pool: futures.ThreadPoolExecutor = field(default_factory=lambda: futures.ThreadPoolExecutor(1, "inference"))
+    pool: futures.ThreadPoolExecutor
     failed_builds: dict[Shape, tuple[Status, float]] = field(default_factory=dict)
-    hung_call: futures.Future[Result] | None = None
+    hung_calls: list[futures.Future[Result]] = field(default_factory=list)
+
+    @property
+    def hangs(self) -> bool:
+        self.hung_calls = [call for call in self.hung_calls if not call.done()]
+        return bool(self.hung_calls)
 
 
 class Supervisor:
-    """For one calling thread."""
-
-    def __init__(self) -> None:
+    def __init__(self, callers: int = 1) -> None:
+        """`callers` is how many threads may be in `run` at once."""
+        self._callers, self._lock = callers, threading.Lock()
         self._builder: threading.Thread | None = None
-        self._threads: weakref.WeakKeyDictionary[Translator, _InferenceThread] = weakref.WeakKeyDictionary()
+        self._models: weakref.WeakKeyDictionary[Selection, _Inference] = weakref.WeakKeyDictionary()
 
     @property
     def building(self) -> bool:
@@ -44,30 +49,36 @@ class Supervisor:
     @property
     def busy(self) -> bool:
         """Whether a thread is inside a runtime, and may never come out."""
-        return self.building or any(thread.hung_call for thread in self._threads.values())
+        with self._lock:
+            return self.building or any(inference.hangs for inference in self._models.values())
 
     def run(self, translator: Translator, shape: Shape, work: Callable[[Choice], Result]) -> Served | Status:
         """The work's result, or why there is none. A hung back end gets frames again once its call returns."""
-        thread = self._threads.get(translator) or self._threads.setdefault(translator, _InferenceThread())
-        choice, note = translator.selection.ready(shape), ""
-        if choice is None:
-            status, failed_at = thread.failed_builds.get(shape, (_BUILDING, -RETRY_S))
-            if not self.building and time.monotonic() - failed_at >= RETRY_S:
-                self._builder = threading.Thread(target=_build, args=(translator, shape, thread), daemon=True)
-                self._builder.start()
-            choice, note = translator.selection.fallback, status.reason
+        selection = translator.selection
+        with self._lock:
+            if selection not in self._models:
+                self._models[selection] = _Inference(futures.ThreadPoolExecutor(self._callers, "inference"))
+            inference, choice, note = self._models[selection], selection.ready(shape), ""
             if choice is None:
-                return status
-        if thread.hung_call and not thread.hung_call.done():
-            return _HUNG
-        call = thread.pool.submit(work, choice)
-        _, late = futures.wait([call], HANG_TIMEOUT_S + HANG_TIMEOUT_PROBE_CHECKS * translator.selection.check_s)
-        thread.hung_call = call if late else None
-        return _HUNG if late else Served(call.result(), choice.name, note)
+                status, failed_at = inference.failed_builds.get(shape, (_BUILDING, -RETRY_S))
+                if not self.building and time.monotonic() - failed_at >= RETRY_S:
+                    self._builder = threading.Thread(target=_build, args=(selection, shape, inference), daemon=True)
+                    self._builder.start()
+                choice, note = selection.fallback, status.reason
+                if choice is None:
+                    return status
+            if inference.hangs:
+                return _HUNG
+        call = inference.pool.submit(work, choice)
+        if futures.wait([call], HANG_TIMEOUT_S + HANG_TIMEOUT_PROBE_CHECKS * selection.check_s).done:
+            return Served(call.result(), choice.name, note)
+        with self._lock:
+            inference.hung_calls.append(call)
+        return _HUNG
 
 
-def _build(translator: Translator, shape: Shape, thread: _InferenceThread) -> None:
+def _build(selection: Selection, shape: Shape, inference: _Inference) -> None:
     try:
-        translator.selection.prepare(shape)
+        selection.prepare(shape)
     except Exception as error:  # It has to reach the status topic, whatever it is.
-        thread.failed_builds[shape] = Status("raw", ERROR, str(error)), time.monotonic()
+        inference.failed_builds[shape] = Status("raw", ERROR, str(error)), time.monotonic()

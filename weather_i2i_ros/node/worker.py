@@ -1,46 +1,57 @@
-"""A thread that works on frames, so that the executor only ever receives."""
+"""Threads that work on frames, so that the receiver only ever receives."""
 
 import threading
-from collections.abc import Callable, Hashable
+import time
 from typing import NamedTuple
 
+from weather_i2i_ros.node.backlog import Backlog, Job
 
-class Worker:
-    """Holds one waiting job for each stream, and takes the streams in turn."""
 
-    def __init__(self, name: str) -> None:
-        self._queue: dict[Hashable, Callable[[], None]] = {}
+class Pool:
+    """Runs a `Backlog`'s jobs: different streams side by side, and each stream's in order."""
+
+    def __init__(self, name: str, threads: int) -> None:
+        self._backlog = Backlog()
         self._changed = threading.Condition()
         self._stopping = False
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
-        self._thread.start()
+        self._threads = [threading.Thread(target=self._run, name=name, daemon=True) for _ in range(threads)]
+        for thread in self._threads:
+            thread.start()
 
-    def offer(self, stream: Hashable, job: Callable[[], None]) -> bool:
-        """Returns whether this replaced an older job. The stream keeps its place in the queue."""
+    def offer(self, job: Job) -> None:
         with self._changed:
-            replaced, self._queue[stream] = stream in self._queue, job
+            dropped = self._backlog.add(job)
             self._changed.notify()
-        return replaced
+        for each in dropped:
+            each.on_drop()
 
     def stop(self, timeout_s: float) -> bool:
-        """Returns whether the thread has ended."""
+        """Returns whether the threads have ended."""
         with self._changed:
             self._stopping = True
-            self._changed.notify()
-        self._thread.join(timeout_s)
-        return not self._thread.is_alive()
+            self._changed.notify_all()
+        deadline = time.monotonic() + timeout_s
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+        return not any(thread.is_alive() for thread in self._threads)
 
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._stopping)
-                if self._stopping:
-                    return
-                job = self._queue.pop(next(iter(self._queue)))
-            job()
+        while self._run_next():
+            pass
+
+    def _run_next(self) -> bool:
+        with self._changed:
+            job = self._changed.wait_for(lambda: self._stopping or self._backlog.begin())
+            self._changed.notify()  # A group's next stamp may have waited for this one to begin.
+        if not isinstance(job, Job):
+            return False
+        job.run()
+        with self._changed:
+            self._backlog.end(job)
+        return True
 
 
 class Workers(NamedTuple):
-    normalised: Worker
-    rendered: Worker
+    normalised: Pool
+    rendered: Pool
     """For the weather and occlusion streams, which may be slow or hang."""
