@@ -1,8 +1,16 @@
 """Read back with the `mcap` library's own readers."""
 
+import io
+import struct
+import zlib
+
 import pytest
 import yaml
+from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
 from mcap.reader import NonSeekingReader, make_reader
+from mcap.records import Chunk, MessageIndex
+from mcap.stream_reader import get_chunk_data_stream
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -30,12 +38,30 @@ def write_source(path, fog, compression="NONE"):
         writer.add_attachment(1, 2, "calibration.yaml", "text/yaml", b"k: 1")
         writer.add_metadata("vehicle", {"plate": "M-1"})
         writer.add_metadata("rosbag2", {"serialized_metadata": "message_count: 12"})
-        for n in range(3):
+        for n in range(5):
             image = bytes(messages.serialise(bags.frame_entry(n, fog)[2]))
             for channel, data in zip(channels, (image, b"\0\1\0\0\7", b"\x08\x01", b"{}"), strict=False):
                 writer.add_message(channel, bags.at(n), data, bags.at(n) - 5, n + 40)
         writer.finish()
     return path
+
+
+def assert_indexes_hold(data, summary):
+    """The Python readers use neither the message indexes nor the summary's CRC. rosbag2 and Foxglove do."""
+    start, _, crc = struct.unpack("<QQI", data[-28:-8])
+    assert crc == zlib.crc32(data[start:-12])
+    for index in summary.chunk_indexes:
+        stream, size = get_chunk_data_stream(Chunk.read(stream_at(data, index.chunk_start_offset)))
+        inside = stream.read(size)
+        assert min(index.message_index_offsets.values()) == index.chunk_start_offset + index.chunk_length
+        for channel, position in index.message_index_offsets.items():
+            for time, offset in MessageIndex.read(stream_at(data, position)).records:
+                opcode, _, found, _, logged = struct.unpack_from("<BQHIQ", inside, offset)
+                assert (opcode, found, logged) == (Opcode.MESSAGE, channel, time)
+
+
+def stream_at(data, record_offset):
+    return ReadDataStream(io.BytesIO(data[record_offset + 9 :]))
 
 
 def contents(path):
@@ -50,6 +76,12 @@ def contents(path):
         metadata = [(record.name, record.metadata) for record in reader.iter_metadata()]
         codecs = {chunk.compression for chunk in summary.chunk_indexes}
         attachments = list(reader.iter_attachments())
+        assert summary.statistics.message_count == len(records)
+        assert (summary.statistics.message_start_time, summary.statistics.message_end_time) == (
+            records[0][1],
+            records[-1][1],
+        )
+        assert_indexes_hold(path.read_bytes(), summary)
         file.seek(0)
         assert len(list(NonSeekingReader(file, validate_crcs=True).iter_messages())) == len(records)
     return {
@@ -73,7 +105,7 @@ def test_mcap_comes_out_as_it_went_in(tmp_path, fog, compression, out, file):
     assert (after["attachments"], after["codecs"]) == (before["attachments"], before["codecs"])
     vehicle, (name, own) = after["metadata"]
     assert (vehicle, name) == (before["metadata"][0], "rosbag2")
-    assert yaml.safe_load(own["serialized_metadata"])["message_count"] == len(after["records"]) == 21
+    assert yaml.safe_load(own["serialized_metadata"])["message_count"] == len(after["records"]) == 35
     for topic, *_, data in (record for record in after["records"] if "/sunny/" in record[0]):
         msgtype, _, definition = after["channels"][topic][2]
         (store := get_typestore(Stores.EMPTY)).register(get_types_from_msg(definition.decode(), msgtype))

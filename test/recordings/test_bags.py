@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 from weather_i2i_ros.recordings.bags import unpack
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.names import legal_name
+from weather_i2i_ros.recordings.bags.records import Record, Topic
+from weather_i2i_ros.recordings.bags.writer import BagFormat, write_bag
 
 from support import bags
 
@@ -86,6 +88,18 @@ def test_splits_are_read_by_number_without_metadata(tmp_path, pattern):
     for number in range(12):
         bags.write_mcap(tmp_path / pattern.format(number), ENTRIES[7 * number : 7 * number + 7])
     assert read(tmp_path) == (EXPECTED, [])
+
+
+@pytest.mark.parametrize("form", [BagFormat(), BagFormat("mcap"), BagFormat("mcap", "zstd")])
+def test_messages_of_any_size_are_written_as_rosbags_reads_them(tmp_path, form):
+    rng = np.random.default_rng(0)
+    sizes = [0, *(int(2**power) for power in rng.uniform(0, 21, 40))]
+    written = [(f"/t{n % 3}", n + 1, b"\0\1\0\0" + rng.bytes(size)) for n, size in enumerate(sizes)]
+    with write_bag(tmp_path / "b", form) as writer:
+        for name, time, data in written:
+            writer.write(Record(Topic(name, "std_msgs/msg/String"), time, data[time % 4 :], head=data[: time % 4]))
+    assert bags.read_back(tmp_path / "b") == written
+    assert read(tmp_path / "b") == (written, [])
 
 
 UNREADABLE = ["metadata.yaml: it cannot be read, so a missing split would go unnoticed"]

@@ -103,7 +103,7 @@ class RewrittenCamera:
             topic = self.topics.output(name)
             if message.__msgtype__ == messages.IMAGE and recorded.message.__msgtype__ != messages.IMAGE:
                 topic, message = f"{topic}/compressed", _compressed(message, recorded, processed.untouched)
-            records.append(Record(Topic(topic, message.__msgtype__), time_ns, _serialised(message)))
+            records.append(_holding(Record(Topic(topic, message.__msgtype__), time_ns, b""), message))
         return records
 
     def _replacing(self, recorded: RecordedFrame, image: Any, untouched: bool, time_ns: int) -> Encoded:
@@ -112,7 +112,7 @@ class RewrittenCamera:
             return partial(self._packet, recorded, frame, time_ns)
         if untouched:
             return original
-        return original._replace(data=_serialised(like_camera(recorded.message, frame, self._bit_depth.for_frame())))
+        return _holding(original, like_camera(recorded.message, frame, self._bit_depth.for_frame()))
 
     def _packet(self, recorded: RecordedFrame, frame: Frame, time_ns: int) -> Record:
         assert recorded.picture
@@ -122,8 +122,9 @@ class RewrittenCamera:
         return Record(recorded.record.topic, time_ns, data)
 
 
-def _serialised(message: Any) -> bytes:
-    return b"".join(messages.serialise_parts(message))
+def _holding(record: Record, message: Any) -> Record:
+    *head, data = messages.serialise_parts(message)
+    return record._replace(head=b"".join(head), data=data)
 
 
 def _compressed(image: Any, recorded: RecordedFrame, untouched: bool) -> Any:

@@ -26,10 +26,10 @@ from weather_i2i_ros.recordings.bags.records import (
 )
 from weather_i2i_ros.recordings.bags.unpack import DAMAGE, decompress, read_up_to, zstd_reader
 
-_MAGIC = b"\x89MCAP0\r\n"
-_FRAME = struct.Struct("<BQ")  # Opcode and length.
-_CHUNK = struct.Struct("<QQQII")  # Start, end, unpacked size, CRC and the codec name's length.
-_MESSAGE = struct.Struct("<HIQQ")  # Channel, sequence, log time and publish time.
+MAGIC = b"\x89MCAP0\r\n"
+FRAME = struct.Struct("<BQ")  # Opcode and length.
+CHUNK = struct.Struct("<QQQII")  # Start, end, unpacked size, CRC and the codec name's length.
+MESSAGE = struct.Struct("<HIQQ")  # Channel, sequence, log time and publish time.
 MCAP_DAMAGE = (*DAMAGE, struct.error, McapError, OverflowError, MemoryError)
 
 
@@ -41,10 +41,10 @@ def read_mcap(path: Path, report: Report) -> Iterator[Item]:
             file.seek(0)
         stream = file if path.suffix.lower() == ".mcap" else zstd_reader(file)
         try:
-            if stream.read(len(_MAGIC)) != _MAGIC:
+            if stream.read(len(MAGIC)) != MAGIC:
                 raise ValueError("it does not start as an MCAP file")
             while True:
-                opcode, length = _FRAME.unpack(read_up_to(stream, _FRAME.size))
+                opcode, length = FRAME.unpack(read_up_to(stream, FRAME.size))
                 if opcode in (Opcode.DATA_END, Opcode.FOOTER):
                     break
                 body = memoryview(read_up_to(stream, length))
@@ -80,30 +80,30 @@ class _Parser:
             yield from map(self._topic, summary.channels.values())
 
     def chunk(self, body: memoryview, whole: bool) -> Iterator[Item]:
-        start, end, size, crc, name_length = _CHUNK.unpack_from(body)
-        name_end = _CHUNK.size + name_length
+        start, end, size, crc, name_length = CHUNK.unpack_from(body)
+        name_end = CHUNK.size + name_length
         try:
-            codec = str(body[_CHUNK.size : name_end], "ascii")
+            codec = str(body[CHUNK.size : name_end], "ascii")
             data = memoryview(decompress(body[name_end + 8 :], codec, size))
             if codec in ("zstd", "lz4"):
                 yield Compression(codec)
             if whole and (len(data) != size or crc not in (0, zlib.crc32(data))):
                 raise ValueError("its checksum is wrong")
-            while len(data) >= _FRAME.size:
-                opcode, length = _FRAME.unpack_from(data)
-                if not opcode or len(data) < _FRAME.size + length:
+            while len(data) >= FRAME.size:
+                opcode, length = FRAME.unpack_from(data)
+                if not opcode or len(data) < FRAME.size + length:
                     raise ValueError("a record runs past its end")
-                yield from self.record(opcode, data[_FRAME.size : _FRAME.size + length])
-                data = data[_FRAME.size + length :]
+                yield from self.record(opcode, data[FRAME.size : FRAME.size + length])
+                data = data[FRAME.size + length :]
         except MCAP_DAMAGE as error:
             if whole:
                 self._report(f"the chunk from {start / 1e9:.3f} s to {end / 1e9:.3f} s is damaged: {error}")
 
     def record(self, opcode: int, body: memoryview) -> Iterator[Item]:
         if opcode == Opcode.MESSAGE:
-            channel, sequence, time_ns, publish_ns = _MESSAGE.unpack_from(body)
+            channel, sequence, time_ns, publish_ns = MESSAGE.unpack_from(body)
             if channel in self._topics:
-                yield Record(self._topics[channel], time_ns, body[_MESSAGE.size :], publish_ns, sequence)
+                yield Record(self._topics[channel], time_ns, body[MESSAGE.size :], publish_ns, sequence)
             else:
                 self.orphans += 1
         elif opcode == Opcode.SCHEMA:

@@ -32,6 +32,8 @@ class Record(NamedTuple):
     data: bytes | memoryview
     publish_ns: int | None = None
     sequence: int = 0
+    head: bytes = b""
+    """For writing: bytes that come before `data`, so that an image's pixels need not be copied to join them."""
 
 
 class Compression(NamedTuple):

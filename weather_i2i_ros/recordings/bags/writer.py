@@ -1,13 +1,13 @@
 """Writes a ROS 2 bag in MCAP or sqlite3, with version 8 metadata, which Humble and later read."""
 
 import os
-import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import apsw
 import yaml
 
 from weather_i2i_ros.atomic import staged
@@ -128,7 +128,7 @@ def write_bag(out: Path, form: BagFormat | None = None) -> Iterator[BagWriter]:
             with closing(BagWriter(file, form)) as writer:
                 yield writer
                 information = writer.finish()
-        except (sqlite3.Error, OSError) as error:
+        except (apsw.Error, OSError) as error:
             raise RecordingError(f"cannot write {out}: {error}") from error
         if not form.one_file:
             (draft / METADATA).write_text(yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False))
