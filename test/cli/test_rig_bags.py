@@ -116,3 +116,13 @@ def test_every_form_of_a_camera_is_replaced_in_its_own_encoding(tmp_path, fog, d
         assert (topic, time, dataclasses.replace(before, data=0)) == (*after[:2], dataclasses.replace(result, data=0))
         assert difference(rgb(result), translator(rgb(before))).mean() < 2 < difference(rgb(result), fog).mean()
     assert cli("translate", tmp_path / "out", tmp_path / "twice", "--replace") == 1
+
+
+def test_depth_and_class_images_are_not_replaced_unasked(tmp_path, fog, capsys):
+    grey = raw_message(fog[..., 0].astype(np.uint16).tobytes(), "mono16", 180, 320, 640, stamp=bags.at(0))
+    kept = [("/cam/depth", bags.at(0), grey), bags.frame_entry(0, fog, "/segmentation/image")]
+    source = rig(tmp_path, {"/cam/image": fog, "/depth_camera/image": fog}, kept)
+    assert cli("translate", source, tmp_path / "out", "--replace") == 0
+    assert bags.read_back(tmp_path / "out")[:2] == bags.serialised(kept)
+    assert capsys.readouterr().err.count("it is no camera") == 2
+    assert amounts(tmp_path / "out", "/cam") == amounts(tmp_path / "out", "/depth_camera")

@@ -42,6 +42,12 @@ def test_a_video_camera_is_listed_and_read_in_order(tmp_path, capsys, msgtype, c
     assert not recording.skipped.count
 
 
+def test_b_frames_are_in_order_when_stamps_are_on_another_clock(tmp_path):
+    late = [(topic, time + 10**12, message) for topic, time, message in entries(b_frames=3)]
+    found = list(open_recording(bags.write_mcap(tmp_path / "in.mcap", late)).frames())
+    assert [(int(s.name), s.stamp) for s in found] == [(n, bags.at(n) / 1e9) for n in range(24)]
+
+
 def test_translate_gives_jpeg_from_the_first_key_frame_and_nothing_smeared(tmp_path, capsys):
     packets = entries()
     source = bags.write_mcap(tmp_path / "in.mcap", packets[5:11] + packets[12:])
@@ -56,6 +62,8 @@ def test_translate_gives_jpeg_from_the_first_key_frame_and_nothing_smeared(tmp_p
     printed = capsys.readouterr()
     assert "skipped 7" in printed.out
     assert printed.err.count("first key frame") == printed.err.count("a packet was lost") == 1
+    assert cli("inspect", source) == 0
+    assert "packets were lost" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,13 @@ def test_parameter_sets_sent_once_on_their_own_serve_a_later_key_frame(codec):
     assert "no SPS" in play(bare, codec)[1][10]
 
 
+def test_pictures_that_are_split_over_messages_are_refused():
+    split = [(n, b"\0\0\1" + unit) for n, data in stream("h264 in slices") for unit in units(data)]
+    frames, faults = play(split)
+    assert not frames
+    assert "split over several messages" in faults[30]
+
+
 def test_lengths_in_place_of_start_codes():
     packets = [(n, b"".join(len(u).to_bytes(4, "big") + u for u in units(data))) for n, data in stream("h264")]
     assert len(play(packets)[0]) == 60

@@ -50,7 +50,7 @@ class StreamParser:
     def __init__(self, codec: str) -> None:
         self.codec = codec
         self._parameter_sets: dict[int, list[bytes]] = {}  # By type, from the last packet that had any of it.
-        self._unsent = False
+        self._unsent = self._split = False
         self._sequence: _Sequence | None = None
         self._last_reference: int | None = None
 
@@ -74,8 +74,10 @@ class StreamParser:
             return None
         if self._unsent:
             data, self._unsent = self.parameter_sets() + data, False
-        if not _Bits(first[1 if self.codec == H264 else 2 :]).read(1):
-            raise FrameError("the packet starts in the middle of a picture; each message must hold a whole one")
+        # Where pictures are split, their first parts look whole, and H.265's decoder would show them.
+        after_part, self._split = self._split, not _Bits(first[1 if self.codec == H264 else 2 :]).read(1)
+        if after_part or self._split:
+            raise FrameError("a picture is split over several messages; each must hold a whole one")
         if self.codec == H265:
             kind = self._type(first)
             return CodedPicture(data, kind in _H265_KEYS, kind in _H265_IDRS, kind in _H265_SKIPPED_LEADING)

@@ -1,5 +1,7 @@
 """Which of a bag's cameras get what. All that can be refused is refused here, before any frame is worked on."""
 
+import dataclasses
+import logging
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,14 +18,16 @@ from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
 from weather_i2i_ros.recordings.bags.names import legal_name
 from weather_i2i_ros.recordings.bags.records import Record
-from weather_i2i_ros.recordings.bags.summary import BagSummary
+from weather_i2i_ros.recordings.bags.summary import NO_CAMERA, BagSummary
 from weather_i2i_ros.recordings.bags.writer import BagFormat
 from weather_i2i_ros.recordings.outputs import is_one_file
 from weather_i2i_ros.recordings.paths import bag_storage
 from weather_i2i_ros.recordings.recording import Skipped
 from weather_i2i_ros.recordings.suffixes import file_type
-from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, camera_groups, distinct_cameras
+from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, camera_groups, distinct_cameras, seems_derived
 from weather_i2i_ros.settings import require, suggestion
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -51,41 +55,62 @@ class BagOptions:
 def plan_cameras(
     bag: Bag, summary: BagSummary, setup: Setup, outputs: Collection[str], options: BagOptions, skipped: Skipped
 ) -> list[RewrittenCamera]:
-    chosen, passed_over = require_cameras(bag, summary, options.cameras)
-    names = [camera.topic.name for camera in chosen]
-    setups, depths = _by_topic(options.setups, summary, names), options.depth_topic
-    require(not depths or len(names) == 1, "--depth is for one camera; choose it with --camera")
-    groups = camera_groups(names, [[summary.named(name).topic.name for name in group] for group in options.groups])
-    shared = {name: group for members in groups if len(members) > 1 for group in [Group()] for name in members}
-    for members in groups if SUNNY_IMAGE in outputs else ():
-        if len({id(setups.get(name, setup).translator.selection) for name in members}) > 1:
-            skipped.note(f"{' and '.join(members)} have different models, so they cannot share a correction")
+    forms = _choose(bag, summary, options, skipped)
+    setups = dict.fromkeys(forms, setup) | _by_topic(options.setups, summary, list(forms))
+    groups = _groups(summary, setups, options.groups, skipped) if SUNNY_IMAGE in outputs else {}
     replacement = next(name for name in outputs if name.endswith("/image")) if options.replace else ""
     if replacement:  # The camera's own calibration still stands.
         outputs = [name for name in outputs if not name.endswith("/camera_info")]
     cameras = []
-    for topics in distinct_cameras(names, _by_topic(options.output_namespaces, summary, names)):
-        name, own = topics.image, setups.get(topics.image, setup)
-        added = [
-            topics.output(output) + end for output in outputs if output != replacement for end in ("", "/compressed")
-        ]
-        if taken := [topic for topic in added if topic in summary.counts]:
+    for topics in distinct_cameras(forms, _by_topic(options.output_namespaces, summary, list(forms))):
+        name, added = topics.image, [topics.output(output) for output in outputs if output != replacement]
+        if taken := [topic for topic in added for end in ("", "/compressed") if topic + end in summary.counts]:
             raise RecordingError(f"{bag.path} already has {taken[0]}; start from the original recording")
-        pipeline = Pipeline(topics, options.bit_depth, group=shared.get(name))
-        cameras.append(RewrittenCamera(summary, pipeline, own, outputs, replacement, _depths(bag, summary, depths)))
-        # A stack may listen to any form of the camera, so none is left as it was.
-        for other in (form.topic.name for form in summary.other_forms(name) if replacement):
-            if options.cameras or other == depths:
-                if other not in names:
-                    skipped.note(f"{other} seems to be the same camera as {name}, and is left as it was")
-                continue
-            passed_over = [text for text in passed_over if not text.startswith(f"{other}: ")]
-            pipeline = Pipeline(topics.in_form(other), options.bit_depth, group=shared.get(name))
-            cameras.append(
-                RewrittenCamera(summary, pipeline, own, [replacement], replacement, _depths(bag, summary, depths))
-            )
-    skipped.losses += [f"passed over {text}" for text in passed_over]
+        for form in (name, *forms[name]):
+            pipeline = Pipeline(dataclasses.replace(topics, image=form), options.bit_depth, group=groups.get(name))
+            wanted, depths = outputs if form == name else [replacement], _depths(bag, summary, options.depth_topic)
+            cameras.append(RewrittenCamera(summary, pipeline, setups[name], wanted, replacement, depths))
+            ending = "/compressed" * (summary.cameras[form].topic.msgtype != messages.IMAGE)
+            result = "is replaced" if replacement else f"gives {legal_name(added[0])}{ending}"
+            logger.info("%s %s", legal_name(form), result)
     return cameras
+
+
+def _choose(bag: Bag, summary: BagSummary, options: BagOptions, skipped: Skipped) -> dict[str, list[str]]:
+    """Each camera's topic, with its other forms that are replaced too: a stack may listen to any of them."""
+    chosen, passed_over = require_cameras(bag, summary, options.cameras)
+    names = [camera.topic.name for camera in chosen]
+    if not options.cameras:
+        derived = [name for name in names if name == options.depth_topic or (options.replace and seems_derived(name))]
+        require(derived != names, f"{bag.path} has no camera to work on. {names[0]}: {NO_CAMERA}")
+        names = [name for name in names if name not in derived]
+        passed_over += [f"{name}: {NO_CAMERA}" for name in derived]
+    require(not options.depth_topic or len(names) == 1, "--depth is for one camera; choose it with --camera")
+    forms: dict[str, list[str]] = {name: [] for name in names}
+    for name in forms if options.replace else ():
+        for other in (camera.topic.name for camera in summary.other_forms(name)):
+            if not options.cameras and other != options.depth_topic:
+                forms[name].append(other)
+                passed_over = [text for text in passed_over if not text.startswith(f"{other}: ")]
+            elif other not in forms:
+                skipped.note(f"{other} seems to be the same camera as {name}, and is left as it was")
+    skipped.losses += [f"passed over {text}" for text in passed_over]
+    return forms
+
+
+def _groups(
+    summary: BagSummary, setups: dict[str, Setup], chosen: Sequence[Sequence[str]], skipped: Skipped
+) -> dict[str, Group]:
+    """For each camera that is not alone."""
+    groups: dict[str, Group] = {}
+    for members in camera_groups(list(setups), [[summary.named(name).topic.name for name in each] for each in chosen]):
+        together = " and ".join(map(legal_name, members))
+        if len({id(setups[name].translator.selection) for name in members}) > 1:
+            skipped.note(f"{together} have different models, and only cameras with the same one share a correction")
+        elif len(members) > 1:
+            logger.info("%s share a correction", together)
+        groups |= dict.fromkeys(members if len(members) > 1 else (), Group())
+    return groups
 
 
 def _by_topic(values: Mapping[str, T], summary: BagSummary, cameras: list[str]) -> dict[str, T]:

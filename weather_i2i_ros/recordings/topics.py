@@ -20,6 +20,7 @@ _TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove)$|(?P<image>/[^/]*image[^
 _FORM = "image|img|raw|rectified|rect|undistorted|color|colour|rgb|bgr|mono|gray|grey|compressed|video|h26[45]|hevc"
 _FORM_WORDS = re.compile(rf"(?<![a-z])({_FORM})(_({_FORM}))*(?![a-z])", re.IGNORECASE)
 """What a name says about the form of a camera's frames, and not about which camera it is."""
+_DERIVED = re.compile(r"depth(?!_?cam)|disparity|confidence|mask|label|segment|semantic", re.IGNORECASE)
 _LEGAL_NAMESPACE = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 
 
@@ -57,10 +58,6 @@ class CameraTopics:
         """The namespace's `camera_info`. A message on it is this camera's only if their `frame_id` is the same."""
         shared = f"{_parent(self.image)}/camera_info"
         return None if shared in self.infos else shared
-
-    def in_form(self, image: str) -> "CameraTopics":
-        """The same camera on another of its topics."""
-        return replace(self, image=image)
 
     def output(self, name: str) -> str:
         return f"{self.output_namespace or self.namespace}/{name}"
@@ -101,6 +98,11 @@ def is_output(topic: str) -> bool:
     """Whether this is an image topic that the package adds beside a camera."""
     names = (f"/{stream}/{name}" for stream in ("sunny", WEATHER, *KINDS) for name in ("image", "mask"))
     return topic.removesuffix("/compressed").endswith(tuple(names))
+
+
+def seems_derived(topic: str) -> bool:
+    """Whether its name says that its pixels are measurements or classes, and no picture."""
+    return bool(_DERIVED.search("/".join(_base_topic(topic).split("/")[-2:])))
 
 
 def distinct_cameras(

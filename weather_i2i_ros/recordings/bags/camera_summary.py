@@ -33,6 +33,7 @@ class VideoScan:
         self.decoder = VideoDecoder()
         self.idr_records: list[int] = []
         self.shown: set[bytes] = set()
+        self.has_losses = False
         self._parser: StreamParser | None = None
 
     def read(self, message: Any, number: int) -> tuple[bool, list[Picture]]:
@@ -44,6 +45,7 @@ class VideoScan:
             try:
                 coded = self._parser.read(bytes(message.data)) if message.data.size else None
                 is_frame = coded is not None
+                self.has_losses |= bool(self.shown and coded and not coded.follows)
                 self.idr_records += [number] * bool(coded and coded.idr)
             except FrameError:  # The decoder says why.
                 pass
@@ -75,15 +77,18 @@ class CameraSummary:
     _interval_sums: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
     _frame_pixels: int = 0
     _last_time: float | None = None
-    _reordering: list[tuple[float, int]] = field(default_factory=list)
+    _last_stamp: int = 0
+    _held: list[tuple[int, int]] = field(default_factory=list)  # Stamps and numbers: B-frames come out of order.
+    _held_times: list[float] = field(default_factory=list)
 
     def add(self, record: Record) -> None:
         number, self._records = self._records, self._records + 1
         self.size_bytes += len(record.data)
-        seconds, is_frame = record.time_ns / 1e9, True
+        seconds, stamp, is_frame = record.time_ns / 1e9, 0, True
         try:
             message = messages.deserialise(record.data, record.topic.msgtype)
-            seconds, self.frame_id = measurement_time(message, record), message.header.frame_id
+            seconds, stamp = measurement_time(message, record), messages.stamp_ns(message)
+            self.frame_id = message.header.frame_id
             if is_video(message):
                 self.video = self.video or VideoScan()
                 is_frame, pictures = self.video.read(message, number)
@@ -96,15 +101,18 @@ class CameraSummary:
             return
         self.frames += 1
         self.pixels += self._frame_pixels
-        if self._last_time is not None and seconds < self._last_time:  # Further back than a B-frame is.
+        if stamp < self._last_stamp:  # Further back than a B-frame is.
             self._settle(0)
-        heapq.heappush(self._reordering, (seconds, number))
+        heapq.heappush(self._held, (stamp, number))
+        heapq.heappush(self._held_times, seconds)
         self._settle(_MAX_REORDERED if self.video else 0)
 
     def finish(self) -> None:
         self._settle(0)
         if self.video:
             self._add_pictures(self.video, self.video.decoder.flush())
+            if self.video.has_losses:
+                self.decode_error = "packets were lost, and with each the frames up to the next key frame"
 
     def _add_image(self, message: Any) -> None:
         raw = message.__msgtype__ == messages.IMAGE
@@ -125,8 +133,8 @@ class CameraSummary:
             video.shown.add(sequence)
 
     def _settle(self, held: int) -> None:
-        while len(self._reordering) > held:
-            seconds, number = heapq.heappop(self._reordering)
+        while len(self._held) > held:
+            (self._last_stamp, number), seconds = heapq.heappop(self._held), heapq.heappop(self._held_times)
             before, self._last_time = self._last_time, seconds
             if self.times is not None:
                 self.times[number] = seconds

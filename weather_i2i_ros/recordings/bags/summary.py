@@ -13,8 +13,17 @@ from weather_i2i_ros.recordings.bags.camera_summary import GAP_INTERVALS as GAP_
 from weather_i2i_ros.recordings.bags.camera_summary import CameraSummary as CameraSummary
 from weather_i2i_ros.recordings.bags.records import Record
 from weather_i2i_ros.recordings.sequence_bit_depth import SequenceBitDepth
-from weather_i2i_ros.recordings.topics import MAX_CAMERAS, CameraTopics, camera_among, camera_of, is_output
+from weather_i2i_ros.recordings.topics import (
+    MAX_CAMERAS,
+    CameraTopics,
+    camera_among,
+    camera_of,
+    is_output,
+    seems_derived,
+)
 from weather_i2i_ros.settings import suggestion
+
+NO_CAMERA = "its name says that it is no camera; --camera chooses"
 
 
 @dataclass
@@ -33,12 +42,15 @@ class BagSummary:
             return [self.named(name) for name in names], []
         best: dict[tuple[str, str], CameraSummary] = {}
         passed_over = []
+        with_camera = {camera_of(name)[0] for name, c in self.cameras.items() if c.formats and not seems_derived(name)}
         for camera in sorted(self.cameras.values(), key=_preference):
             name = camera.topic.name
             if not camera.formats or is_output(name):
                 passed_over.append(
                     f"{name}: {'it is an output of this package' if camera.formats else camera.decode_error}"
                 )
+            elif seems_derived(name) and camera_of(name)[0] in with_camera:
+                passed_over.append(f"{name}: {NO_CAMERA}")
             elif (other := best.setdefault(camera_of(name), camera)) is not camera:
                 passed_over.append(f"{name}: {other.topic.name} stands for this camera; --camera chooses")
         return sorted(best.values(), key=lambda camera: camera.topic.name), passed_over
