@@ -112,6 +112,7 @@ setup(
         "scipy>=1.13",  # Numba imports any that it finds, and apt's is built on NumPy 1.
         "simplejpeg>=1.8",
         "tqdm",
+        "zlib-ng",  # Its CRC-32 is several times quicker than zlib's, which would hold MCAP back.
         "zstandard",
     ],
     extras_require=EXTRAS,

@@ -72,6 +72,15 @@ def test_a_group_gets_one_decision(tmp_path, fog, day):
     assert amounts(tmp_path / "b", LEFT) == amounts(tmp_path / "b", "/rear") != amounts(tmp_path / "b", RIGHT)
 
 
+def test_a_pair_that_was_written_one_after_the_other_still_gets_one_decision(tmp_path, fog, day):
+    sides = {LEFT: fog[::3, ::3].copy(), RIGHT: day[::3, ::3].copy()}
+    entries = [bags.frame_entry(n, pixels, topic) for topic, pixels in sides.items() for n in range(140)]
+    entries.append(bags.frame_entry(140, sides[RIGHT], RIGHT))
+    assert cli("translate", bags.write_ros2(tmp_path / "in", entries), tmp_path / "out") == 0
+    assert amounts(tmp_path / "out", LEFT) == amounts(tmp_path / "out", RIGHT)[:140]
+    assert sorted(e for e in bags.read_back(tmp_path / "out") if e[0] in sides) == sorted(bags.serialised(entries))
+
+
 def test_each_camera_has_its_own_model_strength_and_mask(tmp_path, fog, model_copy):
     scene = np.full_like(fog, 255)
     scene[120:] = 0
@@ -116,6 +125,9 @@ def test_every_form_of_a_camera_is_replaced_in_its_own_encoding(tmp_path, fog, d
         assert (topic, time, dataclasses.replace(before, data=0)) == (*after[:2], dataclasses.replace(result, data=0))
         assert difference(rgb(result), translator(rgb(before))).mean() < 2 < difference(rgb(result), fog).mean()
     assert cli("translate", tmp_path / "out", tmp_path / "twice", "--replace") == 1
+    both = [word for topic, _, _ in entries for word in ("--camera", topic)]
+    assert cli("translate", tmp_path / "in", tmp_path / "named", "--replace", *both) == 0
+    assert [e for e in bags.read_back(tmp_path / "named") if not e[0].endswith("/sunny/status")] == written
 
 
 def test_depth_and_class_images_are_not_replaced_unasked(tmp_path, fog, capsys):

@@ -21,6 +21,7 @@ from weather_i2i_ros.processing.bag_plan import BagOptions, plan_cameras, plan_f
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera_reader import RecordedFrame
+from weather_i2i_ros.recordings.bags.interleave import interleaved
 from weather_i2i_ros.recordings.bags.records import Extra, Record
 from weather_i2i_ros.recordings.bags.summary import summarise
 from weather_i2i_ros.recordings.bags.writer import BagWriter, write_bag
@@ -93,7 +94,7 @@ def rewrite_bag(
 def _batches(bag: Bag, cameras: list[RewrittenCamera]) -> Iterator[_Batch]:
     by_topic = {camera.topics.image: camera for camera in cameras}
     batch, last_ns = _Batch(), {}
-    for item in bag.items():
+    for item in interleaved(bag, _written_apart(cameras)):
         camera = None
         if isinstance(item, Record) and item.topic.msgtype in messages.CAMERAS:
             camera = by_topic.get(item.topic.name)
@@ -109,6 +110,17 @@ def _batches(bag: Bag, cameras: list[RewrittenCamera]) -> Iterator[_Batch]:
     yield batch
     for camera, time_ns in last_ns.items():
         yield _Batch(frames=_in_turn(camera, camera.reader.finish(), time_ns + 1))
+
+
+def _written_apart(cameras: list[RewrittenCamera]) -> dict[str, str]:
+    """Converters write topic by topic. For each camera that comes wholly after another of its group, that other."""
+    earlier: dict[str, str] = {}
+    first: dict[object, RewrittenCamera] = {}
+    for camera in sorted((camera for camera in cameras if camera.group), key=lambda camera: camera.summary.span):
+        leader = first.setdefault(camera.group, camera)
+        if leader.summary.span[1] < camera.summary.span[0]:
+            earlier[camera.topics.image] = leader.topics.image
+    return earlier
 
 
 def _in_turn(camera: RewrittenCamera, frames: list[RecordedFrame], time_ns: int) -> list[_FrameWork]:

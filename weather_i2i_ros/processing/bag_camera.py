@@ -11,13 +11,14 @@ from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.reencode import like_camera
 from weather_i2i_ros.images.video_encoder import VideoEncoder
+from weather_i2i_ros.inference.group import Group
 from weather_i2i_ros.processing.pipeline import Pipeline, Status
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.bags.camera_reader import CameraReader, RecordedFrame
 from weather_i2i_ros.recordings.bags.records import Record, Topic
 from weather_i2i_ros.recordings.bags.summary import BagSummary
 from weather_i2i_ros.recordings.sequence_bit_depth import SequenceBitDepth
-from weather_i2i_ros.recordings.topics import SUNNY_IMAGE
+from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, CameraTopics
 
 Encoded = Record | Callable[[], Record]
 """A video packet depends on the one before, so it is left for the writer to make in its turn."""
@@ -33,15 +34,17 @@ class RewrittenCamera:
     def __init__(
         self,
         summary: BagSummary,
-        pipeline: Pipeline,
+        topics: CameraTopics,
         setup: Setup,
         outputs: Collection[str],
+        group: Group | None = None,
         replacement: str = "",
         depths: Iterator[Record] | None = None,
     ) -> None:
         """`replacement` is the output, if any, that takes the camera's own topic."""
-        self.summary, self.outputs, self.replacement = summary.cameras[pipeline.topics.image], outputs, replacement
-        self.topics, self.reader = pipeline.topics, CameraReader()
+        self.summary, self.outputs, self.replacement = summary.cameras[topics.image], outputs, replacement
+        self.topics, self.group, self.reader = topics, group, CameraReader()
+        pipeline = Pipeline(topics, group=group)
         self._pipeline, self._setup, self._depths = pipeline, setup, depths
         # The first calibration may have been recorded after the first frames.
         self.info_topic, pipeline.info = summary.calibration(self.topics.image)

@@ -12,7 +12,6 @@ from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.inference.group import Group
 from weather_i2i_ros.processing.bag_camera import RewrittenCamera
-from weather_i2i_ros.processing.pipeline import Pipeline
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
@@ -67,9 +66,11 @@ def plan_cameras(
         if taken := [topic for topic in added for end in ("", "/compressed") if topic + end in summary.counts]:
             raise RecordingError(f"{bag.path} already has {taken[0]}; start from the original recording")
         for form in (name, *forms[name]):
-            pipeline = Pipeline(dataclasses.replace(topics, image=form), options.bit_depth, group=groups.get(name))
             wanted, depths = outputs if form == name else [replacement], _depths(bag, summary, options.depth_topic)
-            cameras.append(RewrittenCamera(summary, pipeline, setups[name], wanted, replacement, depths))
+            in_form = dataclasses.replace(topics, image=form)
+            cameras.append(
+                RewrittenCamera(summary, in_form, setups[name], wanted, groups.get(name), replacement, depths)
+            )
             ending = "/compressed" * (summary.cameras[form].topic.msgtype != messages.IMAGE)
             result = "is replaced" if replacement else f"gives {legal_name(added[0])}{ending}"
             logger.info("%s %s", legal_name(form), result)
@@ -87,12 +88,13 @@ def _choose(bag: Bag, summary: BagSummary, options: BagOptions, skipped: Skipped
         passed_over += [f"{name}: {NO_CAMERA}" for name in derived]
     require(not options.depth_topic or len(names) == 1, "--depth is for one camera; choose it with --camera")
     forms: dict[str, list[str]] = {name: [] for name in names}
-    for name in forms if options.replace else ():
-        for other in (camera.topic.name for camera in summary.other_forms(name)):
-            if not options.cameras and other != options.depth_topic:
+    for name in names if options.replace else ():
+        for other in (camera.topic.name for camera in summary.other_forms(name) if name in forms):
+            if other in names or not (options.cameras or other == options.depth_topic):
+                forms.pop(other, None)
                 forms[name].append(other)
                 passed_over = [text for text in passed_over if not text.startswith(f"{other}: ")]
-            elif other not in forms:
+            else:
                 skipped.note(f"{other} seems to be the same camera as {name}, and is left as it was")
     skipped.losses += [f"passed over {text}" for text in passed_over]
     return forms

@@ -73,6 +73,8 @@ class CameraSummary:
     bit_depth: SequenceBitDepth | None = None
     """If it was asked for."""
     video: VideoScan | None = None
+    span: tuple[int, int] = 0, 0
+    """Where its first and last records are among all the bag's."""
     _records: int = 0
     _interval_sums: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
     _frame_pixels: int = 0
@@ -81,7 +83,8 @@ class CameraSummary:
     _held: list[tuple[int, int]] = field(default_factory=list)  # Stamps and numbers: B-frames come out of order.
     _held_times: list[float] = field(default_factory=list)
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, position: int) -> None:
+        self.span = self.span[0] if self._records else position, position
         number, self._records = self._records, self._records + 1
         self.size_bytes += len(record.data)
         seconds, stamp, is_frame = record.time_ns / 1e9, 0, True

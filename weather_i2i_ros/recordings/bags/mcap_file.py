@@ -2,7 +2,6 @@
 
 import io
 import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Attachment, Channel, Metadata, Schema
+from zlib_ng import zlib_ng
 
 from weather_i2i_ros.recordings.bags.records import (
     MAX_RECORD_BYTES,
@@ -87,7 +87,7 @@ class _Parser:
             data = memoryview(decompress(body[name_end + 8 :], codec, size))
             if codec in ("zstd", "lz4"):
                 yield Compression(codec)
-            if whole and (len(data) != size or crc not in (0, zlib.crc32(data))):
+            if whole and (len(data) != size or crc not in (0, zlib_ng.crc32(data))):
                 raise ValueError("its checksum is wrong")
             while len(data) >= FRAME.size:
                 opcode, length = FRAME.unpack_from(data)

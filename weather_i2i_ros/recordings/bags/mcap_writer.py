@@ -4,7 +4,6 @@ The `mcap` package lays out the records. Its own writer would copy each frame tw
 """
 
 import struct
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +14,7 @@ from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
+from zlib_ng import zlib_ng
 
 from weather_i2i_ros.recordings.bags.mcap_file import CHUNK, FRAME, MAGIC, MESSAGE
 from weather_i2i_ros.recordings.bags.records import (
@@ -93,7 +93,7 @@ class McapWriter:
     def _end_chunk(self) -> None:
         parts, crc, codec = self._parts, 0, self._compression.encode()
         for part in parts:
-            crc = zlib.crc32(part, crc)
+            crc = zlib_ng.crc32(part, crc)
         if codec:
             parts = [_PACKERS[self._compression](b"".join(parts))]
         times = [time for entries in self._index.values() for time, _ in entries]
@@ -152,7 +152,7 @@ class McapWriter:
                 groups.append(records.SummaryOffset(opcode, start + len(summary), len(group)))
                 summary += group
         summary += _laid_out(groups) + _FOOTER.pack(Opcode.FOOTER, 20, start, start + len(summary))
-        self._file.writelines([summary, struct.pack("<I", zlib.crc32(summary)), MAGIC])
+        self._file.writelines([summary, struct.pack("<I", zlib_ng.crc32(summary)), MAGIC])
 
     def close(self) -> None:
         self._file.close()

@@ -98,7 +98,7 @@ def _preference(camera: CameraSummary) -> tuple[bool, int, bool, bool, str]:
 def summarise(records: Iterable[Record], times: bool = False, bit_depth: int | None = None) -> BagSummary:
     """With a `bit_depth`, each camera gets that one, or for 0, an estimate from all its frames."""
     result = BagSummary()
-    for record in records:
+    for position, record in enumerate(records):
         topic = record.topic
         result.counts[topic.name] += 1
         result.size_bytes += len(record.data)
@@ -107,7 +107,7 @@ def summarise(records: Iterable[Record], times: bool = False, bit_depth: int | N
             if topic.name not in result.cameras:
                 held = None if bit_depth is None else SequenceBitDepth(bit_depth)
                 result.cameras[topic.name] = CameraSummary(topic, times={} if times else None, bit_depth=held)
-            result.cameras[topic.name].add(record)
+            result.cameras[topic.name].add(record, position)
         elif topic.msgtype == messages.CAMERA_INFO and len(result.first_info.get(topic.name, ())) < MAX_CAMERAS:
             with suppress(FrameError):
                 info = messages.deserialise(bytes(record.data), topic.msgtype)
