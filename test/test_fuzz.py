@@ -23,6 +23,7 @@ from weather_i2i_ros.inference.model import DEFAULT_MODEL, load_model
 from weather_i2i_ros.occlusions import kind_in
 from weather_i2i_ros.occlusions.parameters import read_values
 from weather_i2i_ros.perception.labels import CocoLabels
+from weather_i2i_ros.perception.yolo_labels import YoloLabels
 from weather_i2i_ros.recordings.bags.camera import BagCamera
 from weather_i2i_ros.recordings.pose_table import read_places
 from weather_i2i_ros.reporting.describe import describe_bag
@@ -30,7 +31,7 @@ from weather_i2i_ros.settings import read_yaml
 
 from support import bags
 from support.pictures import compressed_message, packed, save
-from support.toy_models import labelled_blocks
+from support.toy_models import labelled_blocks, yolo_blocks
 
 EXAMPLES = int(os.environ.get("WEATHER_I2I_FUZZ", 0))
 RGB = Drive((12, 16)).frame(0).pixels
@@ -76,7 +77,13 @@ def cdr(entry):
 
 POSES = "file,time,lat,lon\n0.png,1.0,48.0,11.0\n1.png,1.5,48.00001,11.0\n2.png,2.0,48.00002,11.0\n"
 FRAMES = ["0.png", "1.png", "2.png"]
+
+
 # How to make a good file in a folder, and how to read it.
+def yolo(path):
+    YoloLabels(path, FRAMES).boxes("0.png", (12, 16))
+
+
 PARSERS = {
     **{s: (lambda f, s=s: save(f / f"a.{s}", RGB), read_image) for s in ("png", "jpg", "tif", "bmp", "webp", "ppm")},
     "image": (cdr(bags.frame_entry(0, RGB[:2, :2])[2]), message(messages.IMAGE)),
@@ -96,6 +103,8 @@ PARSERS = {
     "poses": (lambda f: written(f / "poses.csv", POSES), lambda path: read_places(path, FRAMES)),
     "timed": (lambda f: written(f / "p.csv", "t;x;y\n0;0,5;1\n1;3;1\n2;6;1\n"), lambda p: read_places(p, FRAMES)),
     "pairs": (pairs, lambda path: read_pairs(path.parent)),
+    "yolo": (lambda f: yolo_blocks(f, 1).parent / "labels/val/0.txt", lambda path: yolo(path.parents[2] / "data.yaml")),
+    "data": (lambda f: yolo_blocks(f, 1), lambda path: yolo(path)),
     "labels": (lambda f: labelled_blocks(f, 1)[1], lambda path: CocoLabels(path, FRAMES).boxes("0.png", (12, 16))),
 }
 

@@ -16,7 +16,7 @@ from weather_i2i_ros.evaluation import verdicts
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fields import reduce
 from weather_i2i_ros.perception.boxes import ByClass
-from weather_i2i_ros.perception.labels import CocoLabels
+from weather_i2i_ros.perception.labels import Labels
 from weather_i2i_ros.recordings.recording import Recording, evenly, reopened
 
 MIN_FRAMES, MIN_SEGMENTS = 20, 4
@@ -58,9 +58,7 @@ def split(stamps: Mapping[str, float | None], what: str) -> Split:
 
 
 class Examples:
-    def __init__(
-        self, recording: Recording, labels: CocoLabels, generator: CurveGenerator, shape: tuple[int, int]
-    ) -> None:
+    def __init__(self, recording: Recording, labels: Labels, generator: CurveGenerator, shape: tuple[int, int]) -> None:
         self._recording, self._labels, self._generator, self._shape = recording, labels, generator, shape
 
     @torch.no_grad()

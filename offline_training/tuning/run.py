@@ -20,13 +20,17 @@ from offline_training.tuning.examples import Example, Examples, Split, by_condit
 from offline_training.tuning.start import Start
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import TrainingError
+from weather_i2i_ros.evaluation.advice import advise
+from weather_i2i_ros.evaluation.label_check import check_labels
+from weather_i2i_ros.evaluation.measures.detection import ranked_classes
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.run import evaluate
 from weather_i2i_ros.inference.model import DEFAULT_MODEL, Credit
 from weather_i2i_ros.inference.translator import Translator
-from weather_i2i_ros.perception.boxes import PERSON, VEHICLE
+from weather_i2i_ros.perception.boxes import PERSON
 from weather_i2i_ros.perception.differentiable import NoGradientError, load_differentiable
-from weather_i2i_ros.perception.labels import CocoLabels
+from weather_i2i_ros.perception.labelled import load_labelled
+from weather_i2i_ros.perception.labels import Labels
 from weather_i2i_ros.perception.load import Detector, Source, describe, load_detector, names_function
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.recording import Recording, evenly
@@ -36,27 +40,36 @@ logger = logging.getLogger(__name__)
 
 MODEL = "model"
 TRIAL_FRAMES = 12  # Those on which the detector must give a labelled class, before any time is spent.
+SIMULATED = "the weather is simulated; judge the model on a labelled drive in real weather"
 
 Fit = Callable[[Start, str, Sequence[Example], float], Tuning]
 
 
-def tune(recording: Recording, detector: Source, labels: Path | None, run: Path, minutes: float) -> dict[str, Any]:
+def tune(
+    recording: Recording, options: Options, run: Path, minutes: float, command: str | None = None
+) -> dict[str, Any]:
     """Writes `run/model` and the report beside it, and returns the report. `minutes` is for the fitting alone."""
+    detector, labels, class_map = options.detector, options.labels, options.classes()
+    if detector is None:
+        raise TrainingError("tune needs a detector")
     start, packaged, name = Start(), Translator(backend="cpu"), recording.path.resolve().name
     with tempfile.TemporaryDirectory() as scratch, staged(run, merge=True) as draft:
         parts: Split | None = None
         if labels is None:
+            labeller = load_detector(detector, None, class_map)
             parts = simulated.simulate(
-                recording, lambda frame: packaged.run(frame).amount == 0, load_detector(detector), Path(scratch)
+                recording, lambda frame: packaged.run(frame).amount == 0, labeller, Path(scratch)
             )
             recording, labels = ImageFiles(Path(scratch, simulated.FRAMES)), Path(scratch, simulated.LABELS)
-        stamps = recording.listing()
-        boxes, is_simulated = CocoLabels(labels, stamps), parts is not None
+        stamps, is_simulated = recording.listing(), parts is not None
+        detect, boxes = load_labelled(detector, labels, recording, class_map)
         parts = parts or split({key: stamp for key, stamp in stamps.items() if key in boxes}, "labelled frames")
         examples = Examples(recording, boxes, start.generator, start.card.shape)
-        to_fit, detect = examples.in_memory(parts.to_fit), load_detector(detector, boxes.categories)
-        classes = _classes(to_fit, detect)
-        method, fit = _fitter(detector, detect, boxes, classes)
+        to_fit, main_class = examples.in_memory(parts.to_fit), options.judged_main_class(boxes.classes)
+        if not (is_simulated or options.no_check):
+            check_labels(recording, parts.to_fit, boxes, detect, main_class)
+        classes = _classes(to_fit, detect, main_class)
+        method, fit = _fitter(detector, detect, boxes, bool(options.class_map), classes)
 
         groups, tunings, decisions = by_condition(to_fit, is_simulated), {}, dict[str, Decision]()
         for condition, group in groups.items():
@@ -67,8 +80,12 @@ def tune(recording: Recording, detector: Source, labels: Path | None, run: Path,
                 tunings[condition] = tuning
         _write_model(start, tunings, name, Path(describe(detector)).name, draft / MODEL)
 
-        translator, options = Translator(draft / MODEL, backend="cpu"), Options(detector, labels=labels)
-        report = evaluate(recording, translator, options, only=set(parts.held_back), packaged=packaged)
+        translator, held_back = Translator(draft / MODEL, backend="cpu"), set(parts.held_back)
+        checked = dataclasses.replace(options, labels=labels, no_check=True)
+        report = evaluate(recording, translator, checked, only=held_back, packaged=packaged, command=command)
+        if is_simulated:
+            report["cannot_judge"].append(SIMULATED)
+            report["advice"] = advise(report)
         report["tuning"] = {
             "method": method,
             "simulated_from": name if is_simulated else None,
@@ -88,8 +105,8 @@ def require_own_run(run: Path) -> None:
     raise TrainingError(f"{run} holds a {taken[0]} that tune did not write; choose another folder")
 
 
-def _classes(examples: Sequence[Example], detector: Detector) -> list[str]:
-    """The labelled classes that the detector gives. The main one is first: vehicles if it can be, as in `evaluate`."""
+def _classes(examples: Sequence[Example], detector: Detector, main_class: str | None) -> list[str]:
+    """The labelled classes that the detector gives. The main one is first, as in `evaluate`."""
     counts: Counter[str] = Counter()
     for example in examples:
         counts.update({name: int((~boxes.crowd).sum()) for name, boxes in example.boxes.items()})
@@ -101,12 +118,14 @@ def _classes(examples: Sequence[Example], detector: Detector) -> list[str]:
     if not given & set(labelled):
         wanted, gives = (", ".join(names[:8]) or "nothing" for names in (labelled, sorted(given)))
         raise TrainingError(f"the detector gives none of the labelled classes ({wanted}); it gave {gives}")
-    known = [name for name in labelled if name in given or name == PERSON]
-    return sorted(known, key=lambda name: (name not in given, name != VEHICLE, name != PERSON))
+    if main_class and main_class not in given & set(labelled):
+        raise TrainingError(f"the main class, {main_class}, is not both labelled and detected in the frames to tune on")
+    known = [name for name in ranked_classes(counts, main_class) if name in given or name == PERSON]
+    return sorted(known, key=lambda name: name not in given)
 
 
-def _fitter(source: Source, detector: Detector, labels: CocoLabels, classes: list[str]) -> tuple[str, Fit]:
-    if isinstance(source, str) and not names_function(source):
+def _fitter(source: Source, detector: Detector, labels: Labels, is_mapped: bool, classes: list[str]) -> tuple[str, Fit]:
+    if isinstance(source, str) and not names_function(source) and not is_mapped:
         try:
             return "gradients", partial(gradients.fit, load_differentiable(source, labels.categories), classes)
         except NoGradientError as error:

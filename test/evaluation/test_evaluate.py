@@ -1,5 +1,12 @@
+import hashlib
+import itertools
 import json
+import shlex
 import shutil
+import subprocess
+import time
+from datetime import datetime
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,33 +17,13 @@ from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.errors import WeatherError
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.run import evaluate
-from weather_i2i_ros.images.frame import Frame
-from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.recordings.paths import open_recording
 
 from support import bags, toy_models
+from support.evaluations import TOY_DETECTOR, hurt, planted, run, scores
 from support.pictures import load, save
 from support.toy_models import bright_or_dark, find_blocks, labelled_blocks
-
-TOY_DETECTOR = f"{toy_models.__file__}:find_blocks"
-
-
-def planted(fault):
-    translator = Translator(backend="cpu")
-    translator.run = lambda frame, state=None, *_, **__: Result(Frame(fault(frame.to_rgb()), bgr=False), state, 1.0)
-    return translator
-
-
-def run(source, translator, sequence=False, **options):
-    return evaluate(open_recording(source, sequence), translator, Options(**{"detector": find_blocks} | options))
-
-
-def hurt(report):
-    return {task for task, verdicts in report["verdicts"].items() if verdicts["model"] == "hurts"}
-
-
-def scores(report, task):
-    return {method: result["score"] for method, result in report["tasks"][task]["methods"].items()}
 
 
 def test_swapped_red_and_green_are_caught(tmp_path):
@@ -56,10 +43,10 @@ def test_small_objects_blurred_away_are_caught(tmp_path, labelled):
     report = run(frames, planted(blur_cars), labels=labels if labelled else None)
     assert scores(report, "objects_lost")["model"] == 75
     if labelled:
-        assert hurt(report) == {"detection", "objects_lost"}
+        assert hurt(report) == {"detection", "objects_lost", "objects_lost_vehicle"}
         assert (scores(report, "detection_vehicle_small")["model"], scores(report, "detection")["raw"]) == (0, 100)
     else:
-        assert hurt(report) == {"objects_lost"}
+        assert hurt(report) == {"objects_lost", "objects_lost_vehicle"}
         assert scores(report, "agreement")["model"] == pytest.approx(40)
         assert "agreement" in report["left_out"]["detection"]
 
@@ -74,7 +61,7 @@ def test_flicker_and_change_to_daylight_are_caught(tmp_path, drive):
     source = bags.write_ros2(
         tmp_path / "in", [bags.frame_entry(n, drive.frame(n / 30).pixels, rate=5) for n in range(60)]
     )
-    levels = iter([0.9, 1.0] * 30)
+    levels = itertools.cycle([0.9, 1.0])
     report = run(source, planted(lambda rgb: (rgb * next(levels)).astype(np.uint8)), detector=None, max_frames=30)
     assert hurt(report) == {"flicker", "daylight"}
     assert (report["inputs"]["frames"], report["inputs"]["frames judged"]) == (60, 30)
@@ -144,6 +131,20 @@ def test_the_cli_gives_the_same_report_twice_and_an_exit_code(tmp_path, capsys):
     assert main([*words, str(tmp_path / "b")]) == 1
     assert "--overwrite" in capsys.readouterr().err
     first, second = (json.loads((tmp_path / name / "report.json").read_text()) | {"latency_ms": 0} for name in "ab")
+    made = first["provenance"]
+    assert shlex.split(made["command"]) == ["weather-i2i", *words, str(tmp_path / "a"), "--fail-if", "hurts"]
+    assert datetime.fromisoformat(made["date"]).timestamp() == pytest.approx(time.time(), abs=600)
+    listing = subprocess.check_output("export LC_ALL=C; sha256sum * | sha256sum", shell=True, cwd=frames, text=True)
+    assert made["sha256"] == {
+        "model": load_model().digest,
+        "detector": hashlib.sha256(Path(toy_models.__file__).read_bytes()).hexdigest(),
+        "labels": hashlib.sha256(labels.read_bytes()).hexdigest(),
+        "recording": listing.split()[0],
+    }
+    page = (tmp_path / "a/report.html").read_text()
+    assert all(text in page for text in (*made["sha256"].values(), made["date"][:10], made["version"]))
+    assert 'class="plot"' not in page  # Nothing differs from raw, and no plot is drawn empty.
+    second["provenance"] |= {key: made[key] for key in ("date", "command")}
     assert first == second
     assert first["verdicts"]["detection"].keys() == {"gamma", "clahe", "model"}
 
@@ -220,7 +221,9 @@ def test_the_page_in_a_browser(tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto((tmp_path / "out/report.html").as_uri())
-        assert page.locator("h2").first.inner_text() == "Verdicts"
+        assert page.locator("h2").first.inner_text().startswith("Keep the raw frames")
+        box = page.locator("#advice").bounding_box()
+        assert box["y"] + box["height"] < page.viewport_size["height"]
         assert hostile.partition("{")[0] in page.locator("figcaption").first.inner_text()
         assert page.locator("table.sweep tr").count() == 9
         assert page.locator(".plot polyline").count() >= 4
@@ -231,4 +234,7 @@ def test_the_page_in_a_browser(tmp_path):
         assert picture.locator("rect.found").first.is_visible()
         page.uncheck("#boxes")
         assert not picture.locator("rect.found").first.is_visible()
+        page.emulate_media(media="print")
+        raw, translated = (image.bounding_box() for image in picture.locator("img").all())
+        assert raw["x"] + raw["width"] <= translated["x"]
     assert ([url for url in requests if not url.startswith(("data:", "file:"))], errors) == ([], [])

@@ -94,7 +94,7 @@ def verdict(differences, stamps, **options):
         ratio.add("raw", number, 50)
         ratio.add("model", number, 50 + difference)
     task = ratio.task("key", "", "", "", **options)
-    return verdicts.judge(task, ["raw", "model"], verdicts.segments(stamps))["methods"]["model"]["verdict"]
+    return verdicts.judge(task, ["raw", "model"], verdicts.Evidence.of(stamps))["methods"]["model"]["verdict"]
 
 
 def test_verdicts_follow_direction_kind_and_tolerance():
@@ -102,7 +102,7 @@ def test_verdicts_follow_direction_kind_and_tolerance():
     assert (verdict(up, stills), verdict(-up, stills), verdict(0 * up, stills)) == ("helps", "hurts", "inconclusive")
     assert verdict(up, stills, higher_is_better=False) == "hurts"
     assert verdict(up, stills, higher_is_better=False, tolerance=2) == "inconclusive"
-    assert verdict(up, stills, kind="harm") == "inconclusive"
+    assert verdict(up, stills, kind="harm") == "within tolerance"
     assert verdict(up, list(np.arange(30) / 10)) == "inconclusive"  # Three seconds prove nothing.
 
 

@@ -80,3 +80,22 @@ def test_the_merged_verdict(tmp_path, gains, own, expected):
         task = {"title": "", "unit": "", "kind": "benefit", "higher_is_better": True, "tolerance": 0, "frames": 9}
         (tmp_path / str(number)).write_text(json.dumps({"tasks": {"t": task | {"methods": methods}}}))
     assert merge({path.name: path for path in tmp_path.iterdir()})["verdicts"]["t"]["model"] == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "objects", "expected"),
+    [
+        (["within tolerance"] * 2, 400, "within tolerance"),
+        (["within tolerance", "not ruled out"], 400, "not ruled out"),
+        (["not ruled out"] * 6, 100, "within tolerance"),
+        (["not ruled out"] * 6, 10, "not ruled out"),
+        (["within tolerance"] * 5 + ["hurts"], 400, "not ruled out"),
+    ],
+)
+def test_the_merged_state_of_a_harm(tmp_path, own, objects, expected):
+    for number, verdict in enumerate(own):
+        harm = task("Lost", 0) | {"kind": "harm", "higher_is_better": False, "tolerance": 1}
+        harm["methods"]["model"] |= {"verdict": verdict, "tally": [0, objects], "difference": 0}
+        report = {"format_version": 2, "tasks": {"t": harm}, "cannot_judge": [], "warnings": []}
+        (tmp_path / str(number)).write_text(json.dumps(report))
+    assert merge({path.name: path for path in tmp_path.iterdir()})["verdicts"]["t"]["model"] == expected

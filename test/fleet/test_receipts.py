@@ -14,6 +14,8 @@ from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.occlusions import KINDS
 from weather_i2i_ros.processing.translate import TranslateOptions
 
+from support.toy_models import yolo_blocks
+
 
 @pytest.fixture
 def work(tmp_path, monkeypatch, model_copy):
@@ -86,3 +88,11 @@ def test_a_run_of_0_2_0_resumes(work):
     assert (kept(strength=0.5), kept(overwrite=True)) == (None, None)
     os.utime("model/card.yaml", (2**32, 2**32))  # 0.2.0 did not record the card, so any later edit counts.
     assert not kept()
+
+
+def test_an_edit_to_a_yolo_text_file_outdates_it(work):
+    work = replace(work, evaluation=Options(labels=yolo_blocks(Path("set"), 1)))
+    job(work).receipt.sign("")
+    assert job(work).kept()
+    Path("set/labels/val/0.txt").write_text("")
+    assert not job(work).kept()

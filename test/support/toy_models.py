@@ -45,3 +45,20 @@ def labelled_blocks(folder, count=12, name="{}.png"):
     document = {"images": images, "annotations": annotations, "categories": [{"id": 3, "name": "Car"}]}
     (folder / "labels.json").write_text(json.dumps(document))
     return folder / "frames", folder / "labels.json"
+
+
+def yolo_lines(seed, category=1):
+    return "".join(
+        f"{category} {(x + w / 2) / 200} {(y + h / 2) / 120} {w / 200} {h / 120}\n"
+        for x, y, w, h in blocks_scene(seed)[1]
+    )
+
+
+def yolo_blocks(folder, count=6):
+    """The same frames as a YOLO data set, in its `val` split. Returns its data.yaml."""
+    (folder / "labels/val").mkdir(parents=True)
+    for number in range(count):
+        save(folder / f"images/val/{number}.png", blocks_scene(number)[0])
+        (folder / f"labels/val/{number}.txt").write_text(yolo_lines(number))
+    (folder / "data.yaml").write_text("path: .\nval: images/val\nnames:\n  0: person\n  1: car\n")
+    return folder / "data.yaml"

@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,8 @@ from offline_training.tuning import run
 from offline_training.tuning.examples import split
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
-from weather_i2i_ros.errors import TrainingError
+from weather_i2i_ros.errors import TrainingError, WeatherError
+from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.perception.load import load_detector
 from weather_i2i_ros.recordings.image_files import ImageFiles
@@ -114,7 +116,9 @@ def test_a_function_is_tuned_by_evolution(dusk, tmp_path, exported):
         found = detect(rgb)["vehicle"]
         return found.corners, found.scores, ["car"] * len(found)
 
-    report = run.tune(ImageFiles(dusk / "frames"), function, dusk / "labels.json", tmp_path / "run", 0.6)
+    report = run.tune(
+        ImageFiles(dusk / "frames"), Options(function, labels=dusk / "labels.json"), tmp_path / "run", 0.6
+    )
     assert (report["tuning"]["method"], report["tuning"]["conditions"]["dusk"]["kept"]) == ("CMA-ES", True)
     assert [(type(generator), list(generator.tunings)) for generator in exported] == [(TunedCurves, ["dusk"])]
 
@@ -140,7 +144,7 @@ def test_without_labels_clear_frames_are_put_under_simulated_weather(tmp_path, d
         seen.append(rgb.mean())
         return [[40, 100, 80, 140]], [0.9], ["car"]
 
-    report = run.tune(ImageFiles(tmp_path / "frames"), detect, None, tmp_path / "run", 0.1)
+    report = run.tune(ImageFiles(tmp_path / "frames"), Options(detect), tmp_path / "run", 0.1)
     assert (report["tuning"]["simulated_from"], report["tuning"]["frames"]) == ("frames", 3 * 15)
     assert {"fog", "night"} <= report["tuning"]["conditions"].keys() <= {"fog", "dusk", "night"}
     assert min(seen) < 0.3 * seen[0]
@@ -149,10 +153,13 @@ def test_without_labels_clear_frames_are_put_under_simulated_weather(tmp_path, d
 
 def test_mistakes_are_named_before_time_is_spent(dusk, tmp_path):
     frames, out = ImageFiles(dusk / "frames"), tmp_path / "run"
+    cats = Options(lambda _: ([[0, 0, 9, 9]], [0.9], ["cat"]), labels=dusk / "labels.json")
+    with pytest.raises(WeatherError, match=r"classes \(vehicle\) do not match the detector's \(cat\)"):
+        run.tune(frames, cats, out, 1000)
     with pytest.raises(TrainingError, match=r"none of the labelled classes \(vehicle\); it gave cat"):
-        run.tune(frames, lambda _: ([[0, 0, 9, 9]], [0.9], ["cat"]), dusk / "labels.json", out, 1000)
+        run.tune(frames, replace(cats, no_check=True), out, 1000)
     with pytest.raises(TrainingError, match="0 clear daylight frames, and no --labels"):
-        run.tune(frames, str(dusk / "level.onnx"), None, out, 1000)
+        run.tune(frames, Options(str(dusk / "level.onnx")), out, 1000)
     assert not list(tmp_path.iterdir())
 
 

@@ -1,8 +1,10 @@
 import argparse
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
-from weather_i2i_ros.cli import fleet, options
+from weather_i2i_ros.cli import fleet, labels, options
 from weather_i2i_ros.occlusions import KINDS
 
 VERDICT_STATUS = 3
@@ -10,7 +12,7 @@ VERDICT_STATUS = 3
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, many=True)
-    options.add_camera(parser)
+    parser.add_argument("--camera", action="append", default=[], metavar="TOPIC", help="in a bag (default: all)")
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="the folder for report.html and report.json"
     )
@@ -21,23 +23,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--fail-if",
-        choices=("hurts", "not-helps"),
-        help=f"exit with {VERDICT_STATUS} if the model hurts on any task; with not-helps, also if it helps on none",
+        action="append",
+        default=[],
+        choices=("hurts", "not-ruled-out", "not-helps"),
+        help=f"exit with {VERDICT_STATUS} if the model hurts or there is too little to judge; with not-ruled-out, also "
+        "unless every harm is within tolerance; with not-helps, also if it helps on no task",
     )
+    text = "how much of a harm you accept, such as objects_lost=2 or objects_lost_person=0.5"
+    parser.add_argument("--tolerance", action="append", default=[], metavar="HARM=N", help=text)
     add = parser.add_argument_group("downstream models", options.DOWNSTREAM_MODEL).add_argument
     add("--detector", metavar="M", help="an object detector, or none (default: facebook/detr-resnet-50)")
     add("--segmenter", metavar="M", help="a semantic segmentation model")
     add("--depth-model", metavar="M", help="a monocular depth model")
 
-    add = parser.add_argument_group("ground truth").add_argument
-    add("--labels", type=Path, metavar="COCO.json", help="boxes in COCO's format, for the detector")
+    labels.add_arguments(parser.add_argument_group("boxes"))
+
+    add = parser.add_argument_group("other ground truth").add_argument
     add("--masks", type=Path, metavar="DIR", help="class-index images named after the frames, for the segmenter")
     add("--void", type=int, metavar="N", help="the class in the masks to ignore (default: 255)")
     add("--depths", type=Path, metavar="DIR", help="depth images in 16-bit millimetres or float metres")
     add("--reference", type=Path, metavar="SUNNY", help="the same route driven in sun")
     add("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, which shows the best possible figures")
     add("--aligned", action="store_true", help="take the reference frames as aligned to the pixel, unchecked")
-    add("--no-check", action="store_true", help="match reference frames without checking them by their pictures")
 
     add = parser.add_argument_group("breaking point").add_argument
     add("--sweep", nargs="*", choices=KINDS, metavar="KIND", help="occlusions to try at each severity (default: all)")
@@ -53,16 +60,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from weather_i2i_ros.cli.verdict_table import print_verdicts
+    from weather_i2i_ros.cli.printing import plain
+    from weather_i2i_ros.cli.verdict_table import print_advice, print_verdicts
+    from weather_i2i_ros.evaluation.advice import gate_failures
 
     report = _report(arguments)
     print_verdicts(report)
+    print_advice(report)
     print(f"wrote {arguments.out / 'report.html'} and {arguments.out / 'report.json'}")
     if fleet.any_failed(report):
         return 1
-    verdicts = {by_method.get("model") for by_method in report["verdicts"].values()}
-    failed = "hurts" in verdicts or (arguments.fail_if == "not-helps" and "helps" not in verdicts)
-    return VERDICT_STATUS if arguments.fail_if and failed else 0
+    failures = list(gate_failures(report, arguments.fail_if))
+    sys.stdout.flush()
+    for failure in failures:
+        print(plain(f"the gate fails: {failure}"), file=sys.stderr)
+    return VERDICT_STATUS if failures else 0
 
 
 def _report(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -75,15 +87,17 @@ def _report(arguments: argparse.Namespace) -> dict[str, Any]:
     from weather_i2i_ros.fleet.work import Evaluation
 
     given = {field.name: value for field in fields(Options) if (value := getattr(arguments, field.name)) is not None}
+    given |= labels.chosen(arguments)
+    given["tolerance"] = tuple(text for texts in arguments.tolerance for text in re.split(r",(?=[^,]*=)", texts))
     if arguments.detector == "none":
         given["detector"] = None
     if arguments.sweep == []:
         given["sweep"] = KINDS
     sources, out = arguments.sources, arguments.out
-    translation = options.translation(arguments, [arguments.camera] if arguments.camera else [])
+    translation = options.translation(arguments, arguments.camera)
     if fleet.wanted(arguments):
-        work = Evaluation(translation, Options(**given))
+        work = Evaluation(translation, Options(**given), arguments.command)
         return evaluate_fleet(sources, out, work, fleet.chosen(arguments), fleet.progress(len(sources)))
-    report, skipped = evaluate_recording(sources[0], out, translation, Options(**given))
+    report, skipped = evaluate_recording(sources[0], out, translation, Options(**given), arguments.command)
     print_skipped(skipped)
     return report

@@ -5,6 +5,7 @@ import importlib
 import io
 import logging
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ VERBS = {
     "demo": "play a drive through the real node and write a side-by-side video",
     "translate": "turn a bag, a video, a folder or an image sunny",
     "evaluate": "say whether translation helps perception on a recording",
+    "frames": "export a bag's or a video's frames, for labelling",
     "tune": "fit the packaged model to your own detector and recording",
     "occlude": "add raindrops, dirt, fog or a fence to a recording",
     "estimate": "fit an occlusion's parameters to unpaired clear and occluded frames",
@@ -80,6 +82,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     verb = parser.parse_args(words[:1]).verb
     arguments = verb_parser(verb).parse_intermixed_args(words[1:])
+    arguments.command = shlex.join([PROGRAM, *words])
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the locale cannot spell must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""The frames that the model helped and hurt most, with their boxes."""
+"""The frames in which the model lost objects, and those that it helped and hurt most, with their boxes."""
 
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,19 @@ import numpy as np
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.evaluation.task import Task
-from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.perception.boxes import SURE, ByClass
+from weather_i2i_ros.perception.boxes import PERSON, ByClass
 from weather_i2i_ros.reporting.page import data_url, jpeg
 
 SHOWN = 4
 _RANKED_BY = "detection", "segmentation", "depth", "psnr", "localisation", "objects_lost", "lamps"
 
 
-def listed(found: ByClass | None) -> list[dict[str, Any]]:
+def listed(found: ByClass | None, threshold: float = 0) -> list[dict[str, Any]]:
     return [
         {"class": name, "box": np.round(corners, 1).tolist(), "score": round(float(score), 2)}
         for name, boxes in (found or {}).items()
         for corners, score in zip(boxes.corners, boxes.scores, strict=True)
-        if score >= SURE
+        if score >= threshold
     ]
 
 
@@ -33,11 +32,12 @@ class Gallery:
         self._plan, self._spool = plan, spool
         self._entries: dict[int, dict[str, Any]] = {}
 
-    def add(self, sample: Sample, before: Array, after: Array) -> None:
-        detector, boxes = self._plan.detector, {"labels": listed(self._plan.truth(sample))}
+    def add(self, sample: Sample, lost: ByClass) -> None:
+        before, after, detector = sample.raw, sample.images[MODEL], self._plan.detector
+        boxes = {"labels": listed(self._plan.truth(sample)), "lost": listed(lost)}
         for side, rgb in (("before", before), ("after", after)):
             (self._spool / f"{sample.number}-{side}").write_bytes(jpeg(rgb))
-            boxes[side] = listed(sample.result(detector, rgb) if detector else None)
+            boxes[side] = listed(sample.result(detector, rgb) if detector else None, self._plan.options.threshold)
         change = cv2.norm(before, after, cv2.NORM_L1) / before.size
         self._entries[sample.number] = {
             "name": sample.name,
@@ -62,11 +62,20 @@ class Gallery:
             ]
 
         order = sorted(gains, key=lambda number: (gains[number], number))
-        best, worst = [n for n in order[::-1] if gains[n] > 0], [n for n in order if gains[n] < 0]
-        changed = sorted(self._entries, key=lambda number: -self._entries[number]["change"])
+        lost = sorted((n for n in self._entries if any(self._losses(n))), key=self._losses, reverse=True)[:SHOWN]
+        best = [n for n in order[::-1] if gains[n] > 0]
+        worst = [n for n in order if gains[n] < 0 and n not in lost]
+        changes = {number: entry["change"] for number, entry in self._entries.items() if entry["change"]}
+        changed = sorted(changes, key=lambda number: -changes[number]) or list(self._entries)[:1]
         return {
             "ranked_by": task.series_title if task else None,
+            "lost": entries(lost),
             "worst": entries(worst),
             "best": entries(best),
-            "most changed": [] if best and worst else entries(changed),
+            "most changed": [] if best and (worst or lost) else entries(changed),
         }
+
+    def _losses(self, number: int) -> tuple[int, int]:
+        """People first."""
+        lost = self._entries[number]["boxes"]["lost"]
+        return sum(box["class"] == PERSON for box in lost), len(lost)

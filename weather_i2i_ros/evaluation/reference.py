@@ -1,5 +1,6 @@
 """A sunny drive: which of its frames is the reference frame of each judged frame."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -8,25 +9,39 @@ import cv2
 import numpy as np
 
 from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.evaluation.pair_folder import PAIRS, TestSplit
 from weather_i2i_ros.evaluation.sample import ReferenceFrame
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.recordings.image_files import ImageFiles
-from weather_i2i_ros.recordings.matching.checked import match_and_check
+from weather_i2i_ros.recordings.matching.checked import CheckedMatches, match_and_check
 from weather_i2i_ros.recordings.paths import open_recording
-from weather_i2i_ros.recordings.recording import evenly, require_frames
-from weather_i2i_ros.recordings.route import Route
+from weather_i2i_ros.recordings.recording import Recording, evenly, require_frames
+from weather_i2i_ros.recordings.route import Matches, Route
 
 ALIGNED_PIXELS = 1.0  # At 512 wide.
 
 
 class Reference:
     def __init__(
-        self, ours: Route, judged: Sequence[str], path: Path, options: Options, spool: Path, bit_depth: int
+        self,
+        ours: Route,
+        judged: Sequence[str],
+        source: Path | TestSplit,
+        options: Options,
+        spool: Path,
+        bit_depth: int,
     ) -> None:
-        sunny = open_recording(path, camera=ours.recording.topic, any_camera=True, bit_depth=bit_depth)
-        self.route, check = Route(sunny), not (options.no_check or options.aligned)
-        matches, self.points, self.notes, self.objection = match_and_check(ours, self.route, check=check)
+        if isinstance(source, TestSplit):  # `pair` has checked these.
+            sunny: Recording = source.sunny
+            self.route = Route(sunny, with_places=False)
+            numbers = np.array([self.route.number[source.pairs[name]] for name in ours.names])
+            checked = CheckedMatches(Matches(numbers, PAIRS, Counter()), None, [])
+        else:
+            sunny = open_recording(source, camera=ours.recording.topic, any_camera=True, bit_depth=bit_depth)
+            self.route = Route(sunny)
+            checked = match_and_check(ours, self.route, check=not (options.no_check or options.aligned))
+        matches, self.points, self.notes, self.objection = checked
         self.matched_by, numbers = matches.matched_by, matches.numbers
         usable = () if self.objection else judged
         self.matched = {name: self.route.names[n] for name in usable if (n := numbers[ours.number[name]]) >= 0}

@@ -1,33 +1,37 @@
 """Runs every method over a recording, and gathers what the report says."""
 
 import tempfile
-import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from weather_i2i_ros import __version__
+from weather_i2i_ros.evaluation.advice import advise, people_warning, why_it_cannot_judge
 from weather_i2i_ros.evaluation.baselines import BASELINES
 from weather_i2i_ros.evaluation.gallery import Gallery
 from weather_i2i_ros.evaluation.measures.detection import Detection
 from weather_i2i_ros.evaluation.measures.lamps import Lamps
-from weather_i2i_ros.evaluation.measures.steadiness import Daylight, Flicker
+from weather_i2i_ros.evaluation.measures.objects import Objects
+from weather_i2i_ros.evaluation.measures.steadiness import Changed, Daylight, Flicker
 from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.evaluation.pair_folder import TestSplit
 from weather_i2i_ros.evaluation.plan import Plan
-from weather_i2i_ros.evaluation.sample import MODEL, PACKAGED, RAW, Sample
-from weather_i2i_ros.evaluation.task import Measure, Task
-from weather_i2i_ros.evaluation.verdicts import judge, segments, verdicts_of
-from weather_i2i_ros.images.frame import Array, Frame
-from weather_i2i_ros.inference.translator import MAX_GAP_S, Translator
+from weather_i2i_ros.evaluation.provenance import hashes, provenance
+from weather_i2i_ros.evaluation.results import judge_all, with_tolerances
+from weather_i2i_ros.evaluation.sample import MODEL, PACKAGED, RAW
+from weather_i2i_ros.evaluation.samples import Samples
+from weather_i2i_ros.evaluation.task import Measure
+from weather_i2i_ros.evaluation.verdicts import verdicts_of
+from weather_i2i_ros.inference.translator import Translator
+from weather_i2i_ros.perception.boxes import PERSON
 from weather_i2i_ros.perception.load import describe
-from weather_i2i_ros.recordings.recording import Recording, StampedFrame, require_frames
+from weather_i2i_ros.recordings.cameras import topic_of
+from weather_i2i_ros.recordings.recording import Recording, require_frames
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METHODS = RAW, *BASELINES, MODEL
 _WHEN_EMPTY = {
     "lamps": "no lamp was seen",
@@ -45,53 +49,91 @@ def evaluate(
     *,
     only: Collection[str] | None = None,
     packaged: Translator | None = None,
+    split: TestSplit | None = None,
+    command: str | None = None,
 ) -> dict[str, Any]:
-    """The report's contents. All but `latency_ms` is the same from run to run.
+    """The report's contents. All but `latency_ms` and the date is the same from run to run.
 
     `bit_depth` is the sunny drives'. `only` names the frames that may be judged. `packaged` is compared too.
+    `split` is given if the recording is its adverse side.
     """
     translators = {MODEL: translator} | ({PACKAGED: packaged} if packaged else {})
-    methods = RAW, *BASELINES, *translators
     with tempfile.TemporaryDirectory() as spool:
-        plan = Plan(recording, options, Path(spool), bit_depth, only)
+        plan = Plan(recording, options, Path(spool), bit_depth, only, split)
         diversity = _diversity(plan, translator)
-        measures: list[Measure] = [*plan.downstream(), *plan.against_reference()]
-        measures += [Lamps(plan.traffic_lights), Flicker(), Daylight()]
-        gallery, names = Gallery(plan, Path(spool)), []
-        latencies: dict[str, list[float]] = defaultdict(list)
-        for sample in tqdm(_samples(plan, translators, latencies), total=len(plan.judged), unit="frame", disable=None):
+        objects, changed = plan.objects(), Changed()
+        measures: list[Measure] = [*plan.downstream(), *([objects] if objects else []), *plan.against_reference()]
+        measures += [Lamps(plan.traffic_lights, options.threshold), Flicker(), Daylight(), changed]
+        gallery, samples, names = Gallery(plan, Path(spool)), Samples(plan, translators), []
+        for sample in tqdm(samples, total=len(plan.judged), unit="frame", disable=None):
             names.append(sample.name)
             for measure in measures:
                 measure.add(sample)
-            gallery.add(sample, sample.raw, sample.images[MODEL])
+            gallery.add(sample, objects.last_lost if objects else {})
         require_frames(len(names), recording.path, recording.skipped)
-        tasks = [task for measure in measures for task in measure.tasks()]
+        tasks = [with_tolerances(task, options.tolerances()) for measure in measures for task in measure.tasks()]
         examples = gallery.best_and_worst(tasks)
         sweep = _sweep(plan, translator)
 
-    left_out = plan.left_out | {key: why for key, why in _WHEN_EMPTY.items() if key not in (t.key for t in tasks)}
-    for measure in measures:
-        if isinstance(measure, Detection) and measure.unknown and plan.labels:
-            gives = ", ".join(sorted(measure.detected)[:8]) or "nothing"
-            left_out[f"AP of {', '.join(measure.unknown)}"] = f"the detector never gave that class (it gave {gives})"
-    stamps = [plan.route.stamps[name] for name in names]
-    judged = judge_all(tasks, methods, stamps)
-    return {
+    stamps, topics = [plan.route.stamps[name] for name in names], [topic_of(recording, name) for name in names]
+    judged = judge_all(tasks, (RAW, *BASELINES, *translators), stamps, topics, changed.by_method())
+    report = {
         "format_version": FORMAT_VERSION,
+        "advice": None,
         "verdicts": verdicts_of(judged),
+        "cannot_judge": None,
+        "warnings": list(_warnings(plan, judged, objects, topics)),
+        "left_out": plan.left_out | dict(_not_measured(plan, judged, measures)),
+        "provenance": provenance(command) | {"sha256": hashes(recording, translator.model, options)},
+        **describe_run(plan, translator, names, is_split=split is not None),
         "tasks": judged,
-        "left_out": left_out,
-        **describe_run(plan, translator, names),
         "examples": examples,
         "sweep": sweep,
         "diversity": diversity,
-        "latency_ms": {
-            method: dict(
-                zip(("median", "p95", "max"), np.percentile(latencies[method], [50, 95, 100]).tolist(), strict=True)
-            )
-            for method in methods[1:]
-        },
+        "latency_ms": samples.latencies_ms(),
     }
+    report["cannot_judge"] = list(why_it_cannot_judge(report))
+    report["advice"] = advise(report)
+    return report
+
+
+def _not_measured(plan: Plan, judged: dict[str, Any], measures: Sequence[Measure]) -> Iterator[tuple[str, str]]:
+    threshold = plan.options.threshold
+    for measure in measures:
+        if isinstance(measure, Detection) and measure.unknown and plan.labels:
+            gives = ", ".join(sorted(measure.detected)[:8]) or "nothing"
+            why = f"the detector never gave that class (it gave {gives}); --class-map can name it"
+            yield f"AP of {', '.join(measure.unknown)}", why
+        if not isinstance(measure, Objects):
+            continue
+        best = f"the detector's best score on the raw frames is {measure.best_score:.2f}"
+        why = f"nothing is found at the threshold of {threshold:g}, and {best}; pass the --threshold that you deploy"
+        yield from ((key, why) for key in ("objects_lost", "objects_invented") if key not in judged)
+        shown = {task.get("class") for key, task in judged.items() if key.startswith("objects_lost_")}
+        if rare := {name: measure.found.get(name, 0) for name in sorted({*measure.found, *plan.classes} - shown)}:
+            counts = ", ".join(f"{name} ({count})" for name, count in rare.items())
+            yield (
+                "objects lost by class",
+                f"too few are found to judge {counts}, so they count only under “all classes”",
+            )
+    yield from ((key, why) for key, why in _WHEN_EMPTY.items() if key not in judged)
+
+
+def _warnings(
+    plan: Plan, judged: dict[str, Any], objects: Objects | None, topics: Collection[str | None]
+) -> Iterator[str]:
+    """What a reader must know before trusting the advice."""
+    if warning := people_warning(objects.found.get(PERSON, 0) if objects else None):
+        yield warning
+    if unjudged := [topic for topic in plan.topics if topic not in topics]:
+        why = "has labels" if plan.labels else "was judged"
+        yield f"No frame of {' or '.join(unjudged)} {why}, so this report says nothing about it."
+    if plan.main_class and plan.main_class not in (task.get("class") for task in judged.values()):
+        yield f"The main class, {plan.main_class}, was never found in the judged frames."
+    for role, drive in (("reference", plan.reference), ("ceiling", plan.ceiling)):
+        if drive and drive.objection:
+            yield f"The {role} frames show other places, so no measure pairs them with the judged frames."
+    yield from (f"{note[0].upper()}{note[1:]}." for note in (plan.labels.notes if plan.labels else ()))
 
 
 def _sweep(plan: Plan, translator: Translator) -> dict[str, Any] | None:
@@ -113,26 +155,13 @@ def _diversity(plan: Plan, translator: Translator) -> dict[str, Any] | None:
     return diversity(plan, translator)
 
 
-def judge_all(tasks: list[Task], methods: Sequence[str], stamps: list[float | None]) -> dict[str, Any]:
-    segment_of = segments(stamps)
-    return {
-        task.key: {
-            **{key: getattr(task, key) for key in ("title", "unit", "note", "kind", "higher_is_better", "tolerance")},
-            "frames": len(task.frames),
-            **judge(task, methods, segment_of),
-            "series_title": task.series_title,
-            "series": {m: [values.get(n) for n in range(len(stamps))] for m, values in task.series.items()},
-        }
-        for task in tasks
-    }
-
-
-def describe_run(plan: Plan, translator: Translator, names: list[str]) -> dict[str, Any]:
+def describe_run(plan: Plan, translator: Translator, names: list[str], is_split: bool) -> dict[str, Any]:
     recording, options, stamps = plan.route.recording, plan.options, plan.route.stamps
-    start = next(iter(stamps.values()))
+    start = min((stamp for stamp in stamps.values() if stamp is not None), default=None)
     inputs: dict[str, Any] = {
         "recording": recording.path.resolve().name,
-        "camera": recording.topic,
+        "split": "test" if is_split else None,
+        "camera": ", ".join(plan.topics) or None,
         "frames": len(stamps),
         "frames judged": len(names),
         "model": f"{translator.model.card.name} ({translator.model.digest[:12]})",
@@ -142,54 +171,18 @@ def describe_run(plan: Plan, translator: Translator, names: list[str]) -> dict[s
         if value := getattr(options, key):
             text = describe(value) if not isinstance(value, Path) else value.resolve().name
             inputs[key.replace("_", " ")] = Path(text).name if Path(text).is_absolute() else text
+    inputs["threshold"] = options.threshold if options.detector else None
+    inputs["main class"] = plan.main_class
+    inputs["class map"] = ", ".join(options.class_map) or None
     skipped = {"recording": recording.skipped}
     for role, drive in (("reference", plan.reference), ("ceiling", plan.ceiling)):
         if drive:
             inputs[f"{role} frames"] = "; ".join([f"{len(drive.matched)}, matched by {drive.matched_by}", *drive.notes])
             skipped[role] = drive.route.recording.skipped
+    seconds = None if start is None else [(stamps[name] or 0) - start for name in names]
     return {
         "inputs": {key: value for key, value in inputs.items() if value is not None} | {"version": __version__},
         "settings": {"style": translator.style, "void": options.void, **translator.model.settings},
         "skipped": {role: asdict(frames) for role, frames in skipped.items()},
-        "frames": {"names": names, "seconds": None if start is None else [(stamps[n] or 0) - start for n in names]},
+        "frames": {"names": names, "seconds": seconds},
     }
-
-
-def _samples(plan: Plan, translators: dict[str, Translator], latencies: dict[str, list[float]]) -> Iterator[Sample]:
-    """A model sees every frame, as the node would; the judged ones go on."""
-
-    def timed(method: str, function: Any, *arguments: Any) -> Any:
-        start = time.perf_counter()
-        result = function(*arguments)
-        latencies[method].append(1000 * (time.perf_counter() - start))
-        return result
-
-    def images(stamped: StampedFrame, translated: dict[str, Frame]) -> dict[str, Array]:
-        raw = np.ascontiguousarray(stamped.frame.to_rgb())
-        baselines = {method: timed(method, correct, raw) for method, correct in BASELINES.items()}
-        models = {method: raw if frame is stamped.frame else frame.to_rgb() for method, frame in translated.items()}
-        return {RAW: raw, **baselines, **models}
-
-    streams = {method: translator.stream() for method, translator in translators.items()}
-    judged, times, number = set(plan.judged), plan.route.stamps, 0
-    last: tuple[StampedFrame, dict[str, Frame]] | None = None
-    last_images: dict[str, Array] | None = None
-    for stamped in plan.route.recording.frames():
-        if stamped.stamp is None and stamped.name not in judged:
-            continue
-        translated = {}
-        for method, stream in streams.items():
-            stream.translator.selection.prepare(stamped.frame.shape)
-            translated[method] = timed(method, stream.process, stamped.frame, stamped.stamp).frame
-        if stamped.name in judged:
-            reference, ceiling = (
-                drive.frame_for(stamped.name) if drive else None for drive in (plan.reference, plan.ceiling)
-            )
-            gap = (times.get(stamped.name) or 0) - (times.get(last[0].name) or 0) if last else 0
-            previous = (last_images or images(*last)) if last and 0 < gap <= MAX_GAP_S else None
-            last_images = images(stamped, translated)
-            yield Sample(number, stamped.name, last_images, reference, ceiling, previous)
-            number += 1
-        else:
-            last_images = None
-        last = stamped, translated

@@ -9,6 +9,7 @@ from weather_i2i_ros.images.frame import Array
 T = TypeVar("T")
 
 RAW, MODEL, PACKAGED, CEILING = "raw", "model", "packaged", "ceiling"
+NOISE = "noise"
 
 
 class ReferenceFrame(NamedTuple):
@@ -29,6 +30,8 @@ class Sample:
     ceiling: ReferenceFrame | None = None
     previous: dict[str, Array] | None = None
     """The frame before, by method, where frames follow one another."""
+    noisy: Array | None = None
+    """The raw frame with harmless noise, which shows how much a detector wavers by itself."""
     _results: dict[tuple[object, int], Any] = field(default_factory=dict)
 
     @property
@@ -38,6 +41,9 @@ class Sample:
     @property
     def with_ceiling(self) -> dict[str, Array]:
         return self.images | ({CEILING: self.ceiling.rgb} if self.ceiling else {})
+
+    def remember(self, model: Callable[[Array], T], rgb: Array, result: T) -> None:
+        self._results[model, id(rgb)] = result
 
     def result(self, model: Callable[[Array], T], rgb: Array) -> T:
         """`model(rgb)`, run once however many methods and measures ask for it."""

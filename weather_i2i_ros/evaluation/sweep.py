@@ -120,7 +120,7 @@ class Sweep:
                 for side, rgb in (("before", stamped.frame.to_rgb()), ("after", occluded)):
                     example[side], example["boxes"][side] = (
                         data_url(jpeg(rgb)),
-                        listed(detector(rgb) if detector else None),
+                        listed(detector(rgb) if detector else None, self._plan.options.threshold),
                     )
         return wanted
 

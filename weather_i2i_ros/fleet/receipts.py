@@ -47,8 +47,11 @@ class Receipt(NamedTuple):
         _, verb, digest, *words = stored["command"]
         defaults = _texts([type(options)() for options in work.options()])
         card = Path(os.path.expanduser(work.translation.model)) / CARD if work.translation.model else None
+        # A report names its model, so one of the model that 0.2.0 came with is still worth merging.
+        packaged = verb == "evaluate" and not card and "--model=" in words
         return (
-            (verb, digest) == (self.inputs["verb"], self.inputs["model"])
+            verb == self.inputs["verb"]
+            and (packaged or digest == self.inputs["model"])
             and defaults | _parse_0_2(words) == _texts(work.options())
             and all(entry in [own[:4] for own in self.inputs["files"]] for entry in stored["files"])
             and (card is None or card.stat().st_mtime_ns <= self.path.stat().st_mtime_ns)

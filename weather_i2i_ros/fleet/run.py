@@ -15,6 +15,7 @@ from weather_i2i_ros.fleet.jobs import FAILED, Job, Outcome
 from weather_i2i_ros.fleet.names import RECEIPTS, names_of
 from weather_i2i_ros.fleet.receipts import Receipt, chosen_options, fingerprint
 from weather_i2i_ros.fleet.work import Evaluation, Translation, Work
+from weather_i2i_ros.inference.model import load_model
 from weather_i2i_ros.recordings.outputs import check_output
 from weather_i2i_ros.recordings.paths import METADATA
 from weather_i2i_ros.settings import require
@@ -47,12 +48,16 @@ def translate_fleet(
 def evaluate_fleet(
     sources: Sequence[Path], out: Path, work: Evaluation, options: FleetOptions, progress: Progress
 ) -> dict[str, Any]:
-    from weather_i2i_ros.fleet.merge import merge  # These two need the `evaluate` extra.
+    from weather_i2i_ros.evaluation.provenance import provenance
+    from weather_i2i_ros.fleet.merge import merge  # These need the `evaluate` extra.
     from weather_i2i_ros.reporting.page import write_report
 
     recordings = _run(sources, out, work, options, progress)
     done = (name for name, outcome in recordings.items() if outcome["state"] != FAILED)
-    report = merge({name: work.result(out / name) for name in done}) | {"recordings": recordings}
+    files = {name: work.result(out / name) for name in done}
+    failed = [name for name in recordings if name not in files]
+    report = merge(files, load_model(work.translation.model).digest, failed)
+    report |= {"provenance": provenance(work.command), "recordings": recordings}
     write_report(report, out, "fleet.html")
     return report
 

@@ -1,14 +1,16 @@
 """What a fleet does to each recording."""
 
 import dataclasses
-import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from weather_i2i_ros.errors import WeatherError
 from weather_i2i_ros.evaluation.options import Options
-from weather_i2i_ros.perception.load import names_function
+from weather_i2i_ros.perception.labelled import label_files
+from weather_i2i_ros.perception.load import model_files
 from weather_i2i_ros.processing.translate import TranslateOptions, translate_recording
 from weather_i2i_ros.recordings.recording import Skipped
 from weather_i2i_ros.settings import require
@@ -51,22 +53,26 @@ class Evaluation:
     verb: ClassVar = "evaluate"
     translation: TranslateOptions
     evaluation: Options
+    command: str | None = None
+    """For the reports to quote. No result depends on it."""
 
     def for_recording(self, name: str, alone: bool) -> "Evaluation":
         paths = self._paths()
         for key in () if alone else _OWN_TRUTH:
             require(NAME in str(paths.get(key, NAME)), f"each recording needs its own --{key}: put {NAME} in the path")
         named: dict[str, Any] = {key: Path(str(path).replace(NAME, name)) for key, path in paths.items()}
-        return Evaluation(self.translation, dataclasses.replace(self.evaluation, **named))
+        return dataclasses.replace(self, evaluation=dataclasses.replace(self.evaluation, **named))
 
     def options(self) -> list[Any]:
         return [self.translation, self.evaluation]
 
     def files(self) -> Iterator[Path]:
         yield from self._paths().values()
+        with suppress(WeatherError, OSError):  # Then its own job fails, and says why.
+            yield from label_files(self.evaluation.labels) if self.evaluation.labels else ()
         for model in (self.evaluation.detector, self.evaluation.segmenter, self.evaluation.depth_model):
             if isinstance(model, str):
-                yield from _model_files(model)
+                yield from model_files(model)
 
     def result(self, out: Path) -> Path:
         return out / "report.json"
@@ -74,7 +80,7 @@ class Evaluation:
     def run(self, source: Path, out: Path) -> Done:
         from weather_i2i_ros.evaluation.recording import evaluate_recording  # It needs the `evaluate` extra.
 
-        report, skipped = evaluate_recording(source, out, self.translation, self.evaluation)
+        report, skipped = evaluate_recording(source, out, self.translation, self.evaluation, self.command)
         for what in ("reference frames", "ceiling frames"):
             if why := report["left_out"].get(what):
                 skipped.note(f"left out: {what}: {why}")
@@ -85,15 +91,3 @@ class Evaluation:
 
 
 Work = Translation | Evaluation
-
-
-def _model_files(model: str) -> list[Path]:
-    """Where a downstream model may be stored, found without running any of it."""
-    if not names_function(model):
-        beside = [Path(model).with_suffix(".yaml")] if model.lower().endswith(".onnx") else []
-        return [*(Path(model + ending) for ending in ("", ".data", "_data")), *beside]  # Large weights; its settings.
-    module = model.rpartition(":")[0]
-    if module.endswith(".py"):
-        return [Path(module)]
-    stems = [Path(folder, *module.split(".")) for folder in (*sys.path, ".")]
-    return [file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py")]

@@ -1,6 +1,7 @@
 """Boxes, the classes they are judged in, and COCO's rule for matching them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -53,9 +54,10 @@ class Boxes:
     def above(self, score: float) -> "Boxes":
         return self.where(self.scores >= score)
 
-    @property
+    @cached_property
     def areas(self) -> Array:
-        return np.prod((self.corners[:, 2:] - self.corners[:, :2]).clip(0), axis=1)
+        sides = np.maximum(self.corners[:, 2:] - self.corners[:, :2], 0)
+        return np.asarray(sides[:, 0] * sides[:, 1])
 
 
 NO_BOXES = Boxes.of()
@@ -64,16 +66,21 @@ ByClass = dict[str, Boxes]
 
 def overlaps(found: Boxes, truth: Boxes) -> Array:
     """(N, M) intersection over union; against a crowd, over the detection's own area."""
+    if not (len(found) and len(truth)):
+        return np.zeros((len(found), len(truth)))
     a, b = found.corners[:, None], truth.corners[None]
-    shared = np.prod((np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0), axis=2)
+    sides = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
+    shared = sides[..., 0] * sides[..., 1]
     union = found.areas[:, None] + np.where(truth.crowd, 0, truth.areas - shared)
     return shared / np.maximum(union, 1e-9)
 
 
-def match(found: Boxes, truth: Boxes, ignored: Array) -> Array:
+def match(found: Boxes, truth: Boxes, ignored: Array, overlap: Array | None = None) -> Array:
     """For each detection, the label it claims or -1. Labels that count are claimed before `ignored` ones."""
     claimed = np.full(len(found), -1)
-    overlap = overlaps(found, truth)
+    overlap = overlaps(found, truth) if overlap is None else overlap
+    if not overlap.size:
+        return claimed
     preference = np.where(overlap >= MIN_IOU, overlap + 2 * ~ignored, 0)
     for index in np.flatnonzero(preference.any(axis=1)):
         best = int(preference[index].argmax())

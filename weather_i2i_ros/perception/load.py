@@ -4,15 +4,17 @@ import importlib
 import runpy
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from weather_i2i_ros.errors import ModelError, WeatherError
+from weather_i2i_ros.errors import ModelError
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.perception.boxes import Boxes, ByClass, class_of
+from weather_i2i_ros.perception.boxes import Boxes, ByClass
+from weather_i2i_ros.perception.class_map import IGNORE, USUAL_CLASSES, ClassMap
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 
@@ -25,10 +27,26 @@ def describe(source: Source) -> str:
     return source if isinstance(source, str) else getattr(source, "__name__", type(source).__name__)
 
 
-def load_detector(source: Source, categories: Mapping[str, str] | None = None) -> Detector:
-    """`categories` names the classes of a detector that gives only numbers."""
+class LoadedDetector:
+    def __init__(self, source: Source, categories: Mapping[str, str], class_map: ClassMap, threads: int | None) -> None:
+        self._source, self._categories, self._class_map = source, categories, class_map
+        self.names: dict[str, str] = {}
+        """Its classes by number, where its file gives them."""
+        self.thread_safe = is_onnx(source)
+        if not is_onnx(source):
+            self._function = _opened(source, "detector")
+            return
+        from weather_i2i_ros.perception.onnx_detector import OnnxDetector
 
-    def convert(result: Any) -> ByClass:
+        with _blamed(f"cannot load the detector {source}"):
+            self._function = onnx = OnnxDetector(Path(str(source)), categories, class_map, threads)
+        self.names = {str(number): name for number, name in onnx.names.items()}
+
+    def __call__(self, rgb: Array) -> ByClass:
+        with _blamed(f"the detector {describe(self._source)} failed"):
+            return self._by_class(self._function(rgb if self.thread_safe else rgb.copy()))
+
+    def _by_class(self, result: Any) -> ByClass:
         if isinstance(result, Mapping):
             result = result["boxes"], result["scores"], result["labels"]
         corners, scores = _array(result[0]).reshape(-1, 4), _array(result[1]).ravel()
@@ -37,10 +55,23 @@ def load_detector(source: Source, categories: Mapping[str, str] | None = None) -
             raise ValueError("boxes, scores and labels must be finite and of one length")
         members = defaultdict(list)
         for index, label in enumerate(labels):
-            members[class_of((categories or {}).get(label, label))].append(index)
-        return {name: Boxes.of(corners[indices], scores[indices]) for name, indices in members.items()}
+            members[label].append(index)
+        classes: dict[str, list[int]] = defaultdict(list)
+        for label, indices in members.items():
+            named = label if label in self._class_map else self._categories.get(label, label)
+            classes[self._class_map(named)] += indices
+        classes.pop(IGNORE, None)
+        return {name: Boxes.of(corners[sorted(rows)], scores[sorted(rows)]) for name, rows in classes.items()}
 
-    return _load(source, "detector", convert)
+
+def load_detector(
+    source: Source,
+    categories: Mapping[str, str] | None = None,
+    class_map: ClassMap = USUAL_CLASSES,
+    threads: int | None = None,
+) -> LoadedDetector:
+    """`categories` names the classes of a detector that gives only numbers. `threads` is for an ONNX call."""
+    return LoadedDetector(source, categories or {}, class_map, threads)
 
 
 def load_segmenter(source: Source) -> Mapper:
@@ -71,24 +102,31 @@ def _plane(values: Array) -> Array:
     return values
 
 
-def _load(source: Source, job: str, convert: Callable[[Any], Any]) -> Callable[[Array], Any]:
-    # The user's code and other libraries may raise anything; the message says whose it was.
+@contextmanager
+def _blamed(what: str) -> Iterator[None]:
+    """The user's code and other libraries may raise anything; the message says whose it was."""
     try:
-        function = source if callable(source) else _open(source, job)
-    except WeatherError:
+        yield
+    except ModelError:
         raise
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and error.name in ("torch", "transformers"):
             raise
-        raise ModelError(f"cannot load the {job} {describe(source)}: {type(error).__name__}: {error}") from error
+        raise ModelError(f"{what}: {type(error).__name__}: {error}") from error
+
+
+def _load(source: Source, job: str, convert: Callable[[Any], Any]) -> Callable[[Array], Any]:
+    function = _opened(source, job)
 
     def run(rgb: Array) -> Any:
-        try:
+        with _blamed(f"the {job} {describe(source)} failed"):
             return convert(function(rgb.copy()))
-        except Exception as error:
-            raise ModelError(f"the {job} {describe(source)} failed: {type(error).__name__}: {error}") from error
 
     return run
+
+
+def is_onnx(source: Source) -> bool:
+    return isinstance(source, str) and source.lower().endswith(".onnx")
 
 
 def names_function(source: str) -> bool:
@@ -110,14 +148,30 @@ def named_function(source: str) -> Callable[..., Any] | None:
     return function
 
 
-def _open(source: str, job: str) -> Callable[[Array], Any]:
-    if source.lower().endswith(".onnx"):
-        from weather_i2i_ros.perception.onnx_detector import OnnxDetector
-        from weather_i2i_ros.perception.onnx_file import OnnxModel
+def model_files(model: str) -> list[Path]:
+    """Where a downstream model may be stored, found without running any of it."""
+    if not names_function(model):
+        beside = [Path(model).with_suffix(".yaml")] if is_onnx(model) else []
+        return [*(Path(model + ending) for ending in ("", ".data", "_data")), *beside]  # Large weights; its settings.
+    module = model.rpartition(":")[0]
+    if module.endswith(".py"):
+        return [Path(module)]
+    stems = [Path(folder, *module.split(".")) for folder in (*sys.path, ".")]
+    return [file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py")]
 
-        return OnnxDetector(Path(source)) if job == "detector" else OnnxModel(Path(source)).first_output
-    if function := named_function(source):
-        return function
-    from weather_i2i_ros.perception.hugging_face import LOADERS
 
-    return LOADERS[job](source)
+def _opened(source: Source, job: str) -> Callable[[Array], Any]:
+    if callable(source):
+        return source
+    if source.lower().endswith((".pt", ".pth", ".engine", ".tflite")):
+        raise ModelError(f"the {job} {source} must be exported to ONNX first, as by `yolo export format=onnx`")
+    with _blamed(f"cannot load the {job} {source}"):
+        if is_onnx(source):
+            from weather_i2i_ros.perception.onnx_file import OnnxModel
+
+            return OnnxModel(Path(source)).first_output
+        if function := named_function(source):
+            return function
+        from weather_i2i_ros.perception.hugging_face import LOADERS
+
+        return LOADERS[job](source)

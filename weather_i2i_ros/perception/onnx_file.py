@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from weather_i2i_ros.errors import ModelError
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.onnx_cpu import cpu_session
 
@@ -14,20 +15,28 @@ from weather_i2i_ros.inference.onnx_cpu import cpu_session
 class OnnxModel:
     """It takes one image, as floats or as uint8, channels first or last, with or without a batch."""
 
-    def __init__(self, path: Path, any_size: bool = False) -> None:
+    def __init__(self, path: Path, any_size: bool = False, threads: int | None = None) -> None:
         """`any_size` frees the input from the size that the file declares."""
-        self.path = path
-        self._session = cpu_session(str(path), cv2.getNumThreads())
-        (self.input,) = self._session.get_inputs()
+        self.path, threads = path, threads or cv2.getNumThreads()
+        self._session = cpu_session(str(path), threads)
+        self.input, *others = self._session.get_inputs()
+        if others or len(self.input.shape) not in (3, 4):
+            inputs = {each.name: each.shape for each in (self.input, *others)}
+            raise ModelError(f"{path} must take one image, and takes {inputs}; call it from a FILE.py:FUNCTION")
+        if len(self.input.shape) == 4 and isinstance(batch := self.input.shape[0], int) and batch > 1:
+            raise ModelError(f"{path} takes {batch} images at once; export it with a batch of 1")
         self._channels_first = self.input.shape[-3] == 3
         axes = (-2, -1) if self._channels_first else (-3, -2)
         self._sides = [None if any_size else self.input.shape[axis] for axis in axes]
         if any_size:
-            self._session = cpu_session(_with_free_axes(path, axes), cv2.getNumThreads())
+            self._session = cpu_session(_with_free_axes(path, axes), threads)
         self.output_names = [output.name for output in self._session.get_outputs()]
         # As Ultralytics and YOLOv5 write it.
-        names = ast.literal_eval(self._session.get_modelmeta().custom_metadata_map.get("names", "{}"))
-        self.names: dict[int, str] = names if isinstance(names, dict) else dict(enumerate(names))
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        names = ast.literal_eval(metadata.get("names", "{}"))
+        self.names = {int(n): str(name) for n, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+        self.exported_size = int(np.max(ast.literal_eval(metadata.get("imgsz", "0"))))
+        """The long side that it was exported for, or 0."""
 
     def input_shape(self, wanted: Any) -> tuple[int, int]:
         """The height and width that are wanted, unless the file fixes them."""
@@ -43,9 +52,12 @@ class OnnxModel:
 
     def run(self, image: Array, white: float = 1.0) -> dict[str, Array]:
         """The outputs for H×W×3 uint8 of the input's size."""
+        image = np.ascontiguousarray(self.arranged(image))  # Bytes are quicker to reorder than floats.
         if "uint8" not in self.input.type:
-            image = (image * np.float32(white / 255)).astype(np.float16 if "float16" in self.input.type else np.float32)
-        results = self._session.run(None, {self.input.name: self.arranged(image)})
+            image = image * np.float32(white / 255)
+        if "float16" in self.input.type:
+            image = image.astype(np.float16)
+        results = self._session.run(None, {self.input.name: image})
         results = [result.astype(np.float32) if result.dtype == np.float16 else result for result in results]
         return dict(zip(self.output_names, results, strict=True))
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import jinja2
 
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.images.frame import Array, at_width
-from weather_i2i_ros.reporting.plots import line_plot
+from weather_i2i_ros.reporting.plots import bar_plot, interval_plot, line_plot
 
 PICTURE_WIDTH = 800
 
@@ -24,11 +25,21 @@ def data_url(data: bytes) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(data).decode()
 
 
-def figure(value: float | None, signed: bool = False) -> str:
+def figure(value: float | None, signed: bool = False, beside: float = 0) -> str:
+    """It gets no more digits than the larger figure that it stands `beside`."""
     if value is None:
         return "–"
-    digits = 1 if abs(value) >= 1 or value == 0 else 2 if abs(value) >= 0.1 and signed else 3
-    return f"{value:{'+' if signed else ''}.{digits}f}".replace("-", "−")
+    size = max(abs(value), beside)
+    digits = 1 if size >= 2 or size < 5e-4 else 2 if size >= 1 or (signed and size >= 0.1) else 3
+    sign = "+" if signed and round(value, digits) else ""
+    return f"{round(value, digits) + 0.0:{sign}.{digits}f}".replace("-", "−")
+
+
+def difference(result: Mapping[str, Any], unit: str = "") -> str:
+    """With its interval, if it has one."""
+    ends = result.get("interval", ())
+    middle, *texts = (figure(x, True, max(map(abs, ends), default=0)) for x in (result.get("difference"), *ends))
+    return f"{middle}{unit} [{', '.join(texts)}]" if ends else f"{middle}{unit}"
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -38,8 +49,8 @@ def render(template: str, **values: Any) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters["figure"] = figure
-    pages.globals["line_plot"] = line_plot
+    pages.filters |= {"figure": figure, "difference": difference}
+    pages.globals |= {"line_plot": line_plot, "bar_plot": bar_plot, "interval_plot": interval_plot}
     return pages.get_template(template).render(**values).encode(errors="replace")
 
 

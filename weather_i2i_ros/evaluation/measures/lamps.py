@@ -9,7 +9,7 @@ from weather_i2i_ros.evaluation.measures.detection import Truth
 from weather_i2i_ros.evaluation.sample import Sample
 from weather_i2i_ros.evaluation.task import Ratio, Task
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.perception.boxes import NO_BOXES, SURE, TRAFFIC_LIGHT
+from weather_i2i_ros.perception.boxes import NO_BOXES, TRAFFIC_LIGHT
 
 MIN_VALUE, MIN_SATURATION, MIN_PIXELS = 110, 90, 4  # Of 255, 255, and a count.
 MAX_SHARE = 0.005  # Of the frame; anything larger is a surface.
@@ -32,8 +32,8 @@ def changed(before: Array, after: Array) -> Array:
 
 
 class Lamps:
-    def __init__(self, traffic_lights: Truth | None) -> None:
-        self._traffic_lights = traffic_lights
+    def __init__(self, traffic_lights: Truth | None, threshold: float) -> None:
+        self._traffic_lights, self._threshold = traffic_lights, threshold
         self._lamps, self._lights = Ratio(100), Ratio(100)
 
     def add(self, sample: Sample) -> None:
@@ -52,7 +52,7 @@ class Lamps:
 
         boxes = (self._traffic_lights(sample) if self._traffic_lights else None) or {}
         blobs[:] = 0
-        for number, corners in enumerate(boxes.get(TRAFFIC_LIGHT, NO_BOXES).above(SURE).corners, 1):
+        for number, corners in enumerate(boxes.get(TRAFFIC_LIGHT, NO_BOXES).above(self._threshold).corners, 1):
             left, top, right, bottom = np.rint(corners).clip(0).astype(int)
             if lit[top:bottom, left:right].sum() >= MIN_PIXELS:
                 blobs[top:bottom, left:right] = number
@@ -81,5 +81,12 @@ class Lamps:
         ):
             if ratio:
                 yield ratio.task(
-                    key, title, "%", f"{what} {rule}", higher_is_better=False, kind="harm", tolerance=TOLERANCE
+                    key,
+                    title,
+                    "%",
+                    f"{what} {rule}",
+                    higher_is_better=False,
+                    kind="harm",
+                    tolerance=TOLERANCE,
+                    counted=True,
                 )

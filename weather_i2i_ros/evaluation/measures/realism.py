@@ -1,6 +1,5 @@
 """FID and KID: how far a set of frames is from the sunny drive, in Inception's features."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -30,12 +29,24 @@ class Realism:
         frames = list(next(iter(self._rows.values())))
         note = f"Against {len(self._sunny)} sunny frames, with the weights of timm/{INCEPTION}."
 
-        def kid_score(method: str, weights: Array) -> float:
-            return 1000 * kids[method](weights[list(self._rows[method])]) if method in sets else math.nan
+        def kid_score(method: str, weights: Array) -> Array:
+            if method not in sets:
+                return np.full(len(weights), np.nan)
+            return 1000 * np.array([kids[method](row) for row in weights[:, list(self._rows[method])]])
 
-        def fid_score(method: str, _: Array) -> float:
-            return fid(sets[method], self._sunny) if method in sets else math.nan
+        def fid_score(method: str, weights: Array) -> Array:
+            return np.full(len(weights), fid(sets[method], self._sunny) if method in sets else np.nan)
 
         yield Task("kid", "Looks sunny: KID", "×1000", note, kid_score, frames, higher_is_better=False)
         biased = f"{note} FID is too high on few frames, and compares only at equal counts."
-        yield Task("fid", "Looks sunny: FID", "", biased, fid_score, frames, higher_is_better=False, kind="figure")
+        yield Task(
+            "fid",
+            "Looks sunny: FID",
+            "",
+            biased,
+            fid_score,
+            frames,
+            higher_is_better=False,
+            kind="figure",
+            resampled=False,
+        )

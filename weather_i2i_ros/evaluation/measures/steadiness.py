@@ -1,4 +1,4 @@
-"""Flicker between frames, and change to frames that needed none."""
+"""Flicker between frames, and change to frames, above all those that needed none."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,7 @@ class Flicker:
             self._ratio.add(method, sample.number, float(np.abs(change).mean()))
 
     def tasks(self) -> Iterator[Task]:
-        note = "Mean change from the frame before in 10×6 blocks, after following the raw frames' motion."
+        note = "Mean change, of 255, from the frame before in 10×6 blocks, after following the raw frames' motion."
         if self._ratio:
             yield self._ratio.task(
                 "flicker", "Flicker", "levels", note, higher_is_better=False, kind="harm", tolerance=FLICKER_TOLERANCE
@@ -63,7 +63,7 @@ class Daylight:
                 self._ratio.add(method, sample.number, cv2.norm(rgb, sample.raw, cv2.NORM_L1) / rgb.size)
 
     def tasks(self) -> Iterator[Task]:
-        note = "Mean change to frames that are bright and colourful, with real blacks and no veil."
+        note = "Mean change, of 255, to frames that are bright and colourful, with real blacks and no veil."
         if self._ratio:
             yield self._ratio.task(
                 "daylight",
@@ -74,3 +74,20 @@ class Daylight:
                 kind="harm",
                 tolerance=DAYLIGHT_TOLERANCE,
             )
+
+
+class Changed:
+    def __init__(self) -> None:
+        self._ratio = Ratio(100)
+
+    def add(self, sample: Sample) -> None:
+        for method, rgb in sample.images.items():
+            self._ratio.add(method, sample.number, rgb is not sample.raw)
+
+    def by_method(self) -> dict[str, Array]:
+        """Whether it changed each judged frame."""
+        return {method: np.array(list(frames.values())) > 0 for method, frames in self._ratio.series().items()}
+
+    def tasks(self) -> Iterator[Task]:
+        note = "The share of the judged frames in which any pixel differs from the camera's."
+        yield self._ratio.task("changed", "Frames changed", "%", note, kind="figure", resampled=False)
