@@ -28,6 +28,7 @@ from weather_i2i_ros.evaluation.run import evaluate
 from weather_i2i_ros.inference.model import DEFAULT_MODEL, Credit
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.perception.boxes import PERSON
+from weather_i2i_ros.perception.class_map import ClassMap
 from weather_i2i_ros.perception.differentiable import NoGradientError, load_differentiable
 from weather_i2i_ros.perception.labelled import load_labelled
 from weather_i2i_ros.perception.labels import Labels
@@ -69,7 +70,7 @@ def tune(
         if not (is_simulated or options.no_check):
             check_labels(recording, parts.to_fit, boxes, detect, main_class)
         classes = _classes(to_fit, detect, main_class)
-        method, fit = _fitter(detector, detect, boxes, bool(options.class_map), classes)
+        method, fit = _fitter(detector, detect, boxes, class_map, classes)
 
         groups, tunings, decisions = by_condition(to_fit, is_simulated), {}, dict[str, Decision]()
         for condition, group in groups.items():
@@ -124,10 +125,14 @@ def _classes(examples: Sequence[Example], detector: Detector, main_class: str | 
     return sorted(known, key=lambda name: name not in given)
 
 
-def _fitter(source: Source, detector: Detector, labels: Labels, is_mapped: bool, classes: list[str]) -> tuple[str, Fit]:
-    if isinstance(source, str) and not names_function(source) and not is_mapped:
+def _fitter(
+    source: Source, detector: Detector, labels: Labels, class_map: ClassMap, classes: list[str]
+) -> tuple[str, Fit]:
+    if isinstance(source, str) and not names_function(source):
         try:
-            return "gradients", partial(gradients.fit, load_differentiable(source, labels.categories), classes)
+            return "gradients", partial(
+                gradients.fit, load_differentiable(source, labels.categories, class_map), classes
+            )
         except NoGradientError as error:
             logger.warning("%s; it is called as a function instead", error)
     return "CMA-ES", partial(evolution.fit, detector, classes)

@@ -15,7 +15,7 @@ def test_no_option_keeps_only_its_last_value(verb):
     [
         ("occlude a b --kind dirt --kind fog", "--kind"),
         ("occlude a --seed 0 b --kind dirt --see=1", "--seed"),
-        ("evaluate a --out b --camera /left --camera /right", "--camera"),
+        ("tune a --out b --detector c --camera /left --camera /right", "--camera"),
         ("evaluate a --out b --sweep fog --sweep dirt", "--sweep"),
         ("pair a b --out c --out d", "--out"),
     ],

@@ -90,7 +90,7 @@ def tune_words(dusk, out, *more):
 
 
 def test_gradients_give_a_better_model_that_changes_no_other_condition(dusk, tmp_path, translator, drive, capsys):
-    assert main(tune_words(dusk, tmp_path / "run", "--minutes", "4")) == 0
+    assert main(tune_words(dusk, tmp_path / "run", "--minutes", "4", "--class-map", "car=patch")) == 0
     report = json.loads((tmp_path / "run/report.json").read_text())
     scores = {method: result["score"] for method, result in report["tasks"]["detection"]["methods"].items()}
     assert scores.keys() == {"raw", "model", "packaged", "gamma", "clahe"}

@@ -18,6 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a report in DIR")
     options.add_translator(parser)
+    parser.add_argument("--scene-mask", default="", metavar="FILE", help="as for translate")
+    parser.add_argument("--group", action="append", default=[], metavar="A,B", help="as for translate")
     parser.add_argument(
         "--max-frames", type=options.count, metavar="N", help="how many frames to judge, evenly spaced (default: 600)"
     )
@@ -78,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _report(arguments: argparse.Namespace) -> dict[str, Any]:
-    from dataclasses import fields
+    from dataclasses import fields, replace
 
     from weather_i2i_ros.cli.printing import print_skipped
     from weather_i2i_ros.evaluation.options import Options
@@ -95,6 +97,8 @@ def _report(arguments: argparse.Namespace) -> dict[str, Any]:
         given["sweep"] = KINDS
     sources, out = arguments.sources, arguments.out
     translation = options.translation(arguments, arguments.camera)
+    groups = tuple(tuple(text.replace(",", " ").split()) for text in arguments.group)
+    translation = replace(translation, scene_mask=arguments.scene_mask, groups=groups)
     if fleet.wanted(arguments):
         work = Evaluation(translation, Options(**given), arguments.command)
         return evaluate_fleet(sources, out, work, fleet.chosen(arguments), fleet.progress(len(sources)))

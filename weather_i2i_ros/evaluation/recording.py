@@ -7,6 +7,7 @@ from typing import Any
 from weather_i2i_ros.errors import RecordingError
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.pair_folder import read_test_split
+from weather_i2i_ros.evaluation.provenance import sha256
 from weather_i2i_ros.evaluation.run import evaluate
 from weather_i2i_ros.processing.translate import TranslateOptions
 from weather_i2i_ros.recordings.cameras import open_cameras
@@ -29,6 +30,12 @@ def evaluate_recording(
         if options.reference and options.reference.resolve() in (folder, folder / "sunny"):
             options = dataclasses.replace(options, reference=None)  # The table says which sunny frame goes with each.
     recording = split.adverse if split else open_cameras(source, sequence, translation.cameras, bit_depth)
-    report = evaluate(recording, translation.translator(recording), options, bit_depth, split=split, command=command)
+    translator = translation.translator(recording)
+    report = evaluate(
+        recording, translator, options, bit_depth, split=split, groups=translation.groups, command=command
+    )
+    if translation.scene_mask:
+        mask = Path(translation.scene_mask).expanduser()
+        report["inputs"]["scene mask"], report["provenance"]["sha256"]["scene mask"] = mask.name, sha256([mask])
     write_report(report, out)
     return report, recording.skipped

@@ -22,7 +22,7 @@ from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.provenance import hashes, provenance
 from weather_i2i_ros.evaluation.results import judge_all, with_tolerances
 from weather_i2i_ros.evaluation.sample import MODEL, PACKAGED, RAW
-from weather_i2i_ros.evaluation.samples import Samples
+from weather_i2i_ros.evaluation.samples import Groups, Samples
 from weather_i2i_ros.evaluation.task import Measure
 from weather_i2i_ros.evaluation.verdicts import verdicts_of
 from weather_i2i_ros.inference.translator import Translator
@@ -50,12 +50,13 @@ def evaluate(
     only: Collection[str] | None = None,
     packaged: Translator | None = None,
     split: TestSplit | None = None,
+    groups: Groups = (),
     command: str | None = None,
 ) -> dict[str, Any]:
     """The report's contents. All but `latency_ms` and the date is the same from run to run.
 
     `bit_depth` is the sunny drives'. `only` names the frames that may be judged. `packaged` is compared too.
-    `split` is given if the recording is its adverse side.
+    `split` is given if the recording is its adverse side. `groups` are the cameras that share a correction.
     """
     translators = {MODEL: translator} | ({PACKAGED: packaged} if packaged else {})
     with tempfile.TemporaryDirectory() as spool:
@@ -64,7 +65,7 @@ def evaluate(
         objects, changed = plan.objects(), Changed()
         measures: list[Measure] = [*plan.downstream(), *([objects] if objects else []), *plan.against_reference()]
         measures += [Lamps(plan.traffic_lights, options.threshold), Flicker(), Daylight(), changed]
-        gallery, samples, names = Gallery(plan, Path(spool)), Samples(plan, translators), []
+        gallery, samples, names = Gallery(plan, Path(spool)), Samples(plan, translators, groups), []
         for sample in tqdm(samples, total=len(plan.judged), unit="frame", disable=None):
             names.append(sample.name)
             for measure in measures:

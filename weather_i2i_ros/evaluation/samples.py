@@ -23,6 +23,8 @@ NOISE_LEVELS = 2.0  # Of 255: the deviation of a good sensor's own noise.
 NOISE_SHIFTS = 64
 TIMED_FRAMES, TIMED_REPEATS = 6, 3
 
+Groups = Sequence[Sequence[str]]
+
 
 class Translated(NamedTuple):
     stamped: StampedFrame
@@ -56,10 +58,10 @@ def with_noise(rgb: Array, number: int) -> Array:
     return cv2.add(rgb, _noise(height, width)[top : top + height, left : left + width], dtype=cv2.CV_8U)
 
 
-def _streams(translator: Translator, topics: Sequence[str]) -> dict[str | None, Stream]:
+def _streams(translator: Translator, topics: Sequence[str], groups: Groups) -> dict[str | None, Stream]:
     """By topic. A stereo pair shares one correction, as it does in the node."""
     streams: dict[str | None, Stream] = {None: translator.stream()}
-    for members in camera_groups(topics):
+    for members in camera_groups(topics, [["/" + name.lstrip("/") for name in group] for group in groups]):
         group = Group() if len(members) > 1 else None
         streams |= {topic: translator.stream(group) for topic in members}
     return streams
@@ -68,8 +70,8 @@ def _streams(translator: Translator, topics: Sequence[str]) -> dict[str | None, 
 class Samples:
     """A model sees every frame, as the node would; the judged ones go on."""
 
-    def __init__(self, plan: Plan, translators: Mapping[str, Translator]) -> None:
-        self._plan, self._translators = plan, translators
+    def __init__(self, plan: Plan, translators: Mapping[str, Translator], groups: Groups = ()) -> None:
+        self._plan, self._translators, self._groups = plan, translators, groups
         self._to_time: list[Frame] = []
 
     def __iter__(self) -> Iterator[Sample]:
@@ -84,7 +86,9 @@ class Samples:
     def _translated(self) -> Iterator[_Judged]:
         plan, number = self._plan, 0
         judged, times = set(plan.judged), plan.route.stamps
-        streams = {method: _streams(translator, plan.topics) for method, translator in self._translators.items()}
+        streams = {
+            method: _streams(translator, plan.topics, self._groups) for method, translator in self._translators.items()
+        }
         last: dict[str | None, Translated] = {}
         for stamped in plan.route.recording.frames(judged if None in times.values() else None):
             camera = topic_of(plan.route.recording, stamped.name)

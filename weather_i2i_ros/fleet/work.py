@@ -37,7 +37,7 @@ class Translation:
 
     def files(self) -> Iterator[Path]:
         """Those that the result depends on, beside the recording and the model."""
-        return iter(())
+        return self.translation.files()
 
     def result(self, out: Path) -> Path:
         """It appears whole or not at all."""
@@ -67,6 +67,7 @@ class Evaluation:
         return [self.translation, self.evaluation]
 
     def files(self) -> Iterator[Path]:
+        yield from self.translation.files()
         yield from self._paths().values()
         with suppress(WeatherError, OSError):  # Then its own job fails, and says why.
             yield from label_files(self.evaluation.labels) if self.evaluation.labels else ()

@@ -13,7 +13,7 @@ from torch.nn import functional
 from weather_i2i_ros.errors import ModelError
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.perception import onnx_layouts
-from weather_i2i_ros.perception.boxes import class_of
+from weather_i2i_ros.perception.class_map import USUAL_CLASSES, ClassMap
 from weather_i2i_ros.perception.onnx_detector import PADDING, SIZE_STEP, OnnxDetector, Placement
 from weather_i2i_ros.perception.pretrained import best_device
 
@@ -35,10 +35,14 @@ class DifferentiableDetector(Protocol):
         """For (1, 3, H, W) RGB from 0 to 1: every candidate's (N, 4) corners, and its score for each of `classes`."""
 
 
-def load_differentiable(name: str, categories: Mapping[str, str] | None = None) -> DifferentiableDetector:
+def load_differentiable(
+    name: str, categories: Mapping[str, str] | None = None, class_map: ClassMap = USUAL_CLASSES
+) -> DifferentiableDetector:
     """An ONNX file, or a Hugging Face name or folder. `categories` names classes that a detector gives as numbers."""
     try:
-        return _Onnx(Path(name), categories or {}) if name.lower().endswith(".onnx") else _HuggingFace(name)
+        if name.lower().endswith(".onnx"):
+            return _Onnx(Path(name), categories or {}, class_map)
+        return _HuggingFace(name, class_map)
     except ModelError:
         raise
     except Exception as error:  # Other libraries' errors share no base class.
@@ -50,14 +54,14 @@ def _summed(scores: Tensor, members: Sequence[str], classes: Sequence[str]) -> T
 
 
 class _HuggingFace:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, class_map: ClassMap) -> None:
         import transformers
 
         from weather_i2i_ros.perception.hugging_face import DETR_WIDTH, load_pretrained
 
         self._model, self._processor = load_pretrained(transformers.AutoModelForObjectDetection, name)
         config = self._model.config
-        self._members = [class_of(config.id2label.get(index, "")) for index in range(config.num_labels)]
+        self._members = [class_map(config.id2label.get(index, "")) for index in range(config.num_labels)]
         self._width = DETR_WIDTH if config.model_type == "detr" else None
 
     def view_shape(self, frame_shape: tuple[int, ...]) -> Shape:
@@ -84,8 +88,9 @@ class _HuggingFace:
 
 
 class _Onnx:
-    def __init__(self, path: Path, categories: Mapping[str, str]) -> None:
-        self._detector, self._categories = OnnxDetector(path), categories
+    def __init__(self, path: Path, categories: Mapping[str, str], class_map: ClassMap) -> None:
+        self._detector, self._categories = OnnxDetector(path, categories, class_map), categories
+        self._class_map = class_map
         try:
             self._network = _converted(path)
             self._tight = self._detector.layout == "yolox" and self._follows(tight=True)  # Its graph holds no grid.
@@ -142,7 +147,7 @@ class _Onnx:
         if found.labels is None:
             by_class = [found.scores[:, self._detector.columns(name)] for name in classes]
             return corners, torch.stack([own.amax(1) if own.shape[1] else own.sum(1) for own in by_class], 1)
-        members = [class_of(self._name(label)) for label in found.labels.long().tolist()]
+        members = [self._class_map(self._name(label)) for label in found.labels.long().tolist()]
         chosen = corners.new_tensor([[member == name for name in classes] for member in members])
         return corners, found.scores[:, None] * chosen.reshape(-1, len(classes))
 

@@ -8,7 +8,8 @@ import torch
 import transformers
 
 from weather_i2i_ros.images.frame import Array, at_width
-from weather_i2i_ros.perception.boxes import MOVERS, TRAFFIC_LIGHT, class_of
+from weather_i2i_ros.perception.boxes import MOVERS, TRAFFIC_LIGHT
+from weather_i2i_ros.perception.class_map import USUAL_CLASSES, ClassMap
 from weather_i2i_ros.perception.pretrained import as_batch, best_device
 
 DETR_WIDTH = 800
@@ -36,10 +37,10 @@ def forward_with_gradient(model: Any, processor: Any, images: torch.Tensor) -> A
     return model(pixel_values=images.contiguous(memory_format=torch.channels_last))
 
 
-def detector(name: str) -> Callable[[Array], Any]:
+def detector(name: str, class_map: ClassMap = USUAL_CLASSES) -> Callable[[Array], Any]:
     model, processor = load_pretrained(transformers.AutoModelForObjectDetection, name)
     if model.config.model_type == "detr":
-        return _detr(model)
+        return _detr(model, class_map)
 
     def detect(rgb: Array) -> Any:
         outputs = _forward(model, processor, rgb)
@@ -49,12 +50,13 @@ def detector(name: str) -> Callable[[Array], Any]:
     return detect
 
 
-def _detr(model: Any) -> Callable[[Array], Any]:
+def _detr(model: Any, class_map: ClassMap) -> Callable[[Array], Any]:
     """Every query counts for every road class, with the summed probability of that class's members."""
-    members = [class_of(model.config.id2label.get(index, "n/a")) for index in range(model.config.num_labels)]
+    members = [class_map(model.config.id2label.get(index, "n/a")) for index in range(model.config.num_labels)]
     classes = sorted(set(members) - {"n/a"})
     grouping = np.array([[member == name for name in classes] for member in members], np.float32)
-    floor = np.array([0 if name in (*MOVERS, TRAFFIC_LIGHT) else MIN_SCORE for name in classes])
+    on_roads = {class_map(name) for name in (*MOVERS, TRAFFIC_LIGHT, "car", "truck", "bus")}
+    floor = np.array([0 if name in on_roads else MIN_SCORE for name in classes])
 
     def detect(rgb: Array) -> Any:
         with torch.inference_mode():
@@ -78,4 +80,4 @@ def depth_model(name: str) -> Callable[[Array], Any]:
     return lambda rgb: _forward(model, processor, rgb).predicted_depth
 
 
-LOADERS = {"detector": detector, "segmenter": segmenter, "depth model": depth_model}
+LOADERS = {"segmenter": segmenter, "depth model": depth_model}

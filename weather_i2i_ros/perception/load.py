@@ -34,7 +34,7 @@ class LoadedDetector:
         """Its classes by number, where its file gives them."""
         self.thread_safe = is_onnx(source)
         if not is_onnx(source):
-            self._function = _opened(source, "detector")
+            self._function = _opened(source, "detector", class_map)
             return
         from weather_i2i_ros.perception.onnx_detector import OnnxDetector
 
@@ -160,7 +160,7 @@ def model_files(model: str) -> list[Path]:
     return [file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py")]
 
 
-def _opened(source: Source, job: str) -> Callable[[Array], Any]:
+def _opened(source: Source, job: str, class_map: ClassMap = USUAL_CLASSES) -> Callable[[Array], Any]:
     if callable(source):
         return source
     if source.lower().endswith((".pt", ".pth", ".engine", ".tflite")):
@@ -172,6 +172,6 @@ def _opened(source: Source, job: str) -> Callable[[Array], Any]:
             return OnnxModel(Path(source)).first_output
         if function := named_function(source):
             return function
-        from weather_i2i_ros.perception.hugging_face import LOADERS
+        from weather_i2i_ros.perception.hugging_face import LOADERS, detector
 
-        return LOADERS[job](source)
+        return detector(source, class_map) if job == "detector" else LOADERS[job](source)

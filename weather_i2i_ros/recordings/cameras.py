@@ -13,7 +13,7 @@ from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import BagCamera, require_cameras
 from weather_i2i_ros.recordings.bags.summary import summarise
 from weather_i2i_ros.recordings.paths import is_bag, open_media
-from weather_i2i_ros.recordings.recording import Recording, Skipped, StampedFrame
+from weather_i2i_ros.recordings.recording import Recording, StampedFrame
 from weather_i2i_ros.recordings.topics import camera_of, distinct_cameras
 from weather_i2i_ros.recordings.track import Places
 
@@ -38,17 +38,18 @@ class BagCameras:
 
     def __init__(self, path: Path, topics: Sequence[str] = (), bit_depth: int = 0) -> None:
         self._bag = Bag(path)
-        summary = summarise(self._bag.records())
-        chosen = [camera.topic.name for camera in require_cameras(self._bag, summary, topics)[0]]
-        usual = (camera.topic.name for camera in summary.choose()[0])
-        every = distinct_cameras(sorted([*chosen, *(t for t in usual if camera_of(t) not in map(camera_of, chosen))]))
-        short = short_names(camera.namespace for camera in every)
-        self.in_bag = {short[camera.namespace]: camera.image for camera in every}
+        only = None if topics else _only_camera(path, bit_depth)
+        chosen, every = ([str(only.topic)],) * 2 if only else _topics(self._bag, topics)
+        named = distinct_cameras(every)
+        short = short_names(camera.namespace for camera in named)
+        self.in_bag = {short[camera.namespace]: camera.image for camera in named}
         """The topic of each camera in the bag, chosen or not, by its short name."""
         self.cameras = {
-            name: BagCamera(path, topic, bit_depth=bit_depth) for name, topic in self.in_bag.items() if topic in chosen
+            name: only or BagCamera(path, topic, bit_depth=bit_depth)
+            for name, topic in self.in_bag.items()
+            if topic in chosen
         }
-        self.path, self.skipped = path, Skipped(losses=list(self._bag.losses))
+        self.path, self.skipped = path, next(iter(self.cameras.values())).skipped
         self.topic = chosen[0] if len(chosen) == 1 else None
         self.length: int | None = sum(len(camera.listing()) for camera in self.cameras.values())
 
@@ -98,6 +99,21 @@ class BagCameras:
                 for clock, time_ns in zip(found[record.topic.name], (stamp_ns, record.time_ns), strict=True):
                     clock.append(time_ns / 1e9)
         return {name: found[self.in_bag[name]] for name in self.cameras}
+
+
+def _only_camera(path: Path, bit_depth: int) -> BagCamera | None:
+    """Most bags have one, and are then read through only once to be opened."""
+    with suppress(RecordingError):  # It has several; or `_topics` meets the same fault, and names it.
+        return BagCamera(path, bit_depth=bit_depth)
+    return None
+
+
+def _topics(bag: Bag, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those that are named, or else all; and one for every camera."""
+    summary = summarise(bag.records())
+    chosen = [camera.topic.name for camera in require_cameras(bag, summary, names)[0]]
+    usual = (camera.topic.name for camera in summary.choose()[0])
+    return chosen, sorted([*chosen, *(topic for topic in usual if camera_of(topic) not in map(camera_of, chosen))])
 
 
 def open_cameras(path: Path, sequence: bool = False, topics: Sequence[str] = (), bit_depth: int = 0) -> Recording:

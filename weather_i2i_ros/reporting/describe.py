@@ -12,7 +12,7 @@ from weather_i2i_ros.recordings.bags.poses import Poses
 from weather_i2i_ros.recordings.bags.summary import GAP_INTERVALS, BagSummary, CameraSummary, summarise
 from weather_i2i_ros.recordings.paths import bag_storage
 from weather_i2i_ros.recordings.recording import Recording, require_frames
-from weather_i2i_ros.recordings.topics import CameraTopics
+from weather_i2i_ros.recordings.topics import camera_groups
 from weather_i2i_ros.recordings.track import Track
 
 
@@ -30,6 +30,9 @@ def describe_bag(path: Path) -> Iterator[str]:
     chosen, passed_over = summary.choose()
     for camera in chosen:
         yield from _camera(camera, summary)
+    for members in camera_groups([camera.topic.name for camera in chosen]):
+        if len(members) > 1:
+            yield f"group   {' and '.join(members)} share one correction"
     yield from (f"unused  {text}" for text in passed_over)
     if not chosen:
         yield "camera  none"
@@ -55,8 +58,9 @@ def _camera(camera: CameraSummary, summary: BagSummary) -> Iterator[str]:
     yield f"          {camera.gaps} gap(s)" + (f", the longest {', '.join(longest)}" if longest else "")
     if camera.backward_stamps:
         yield f"          {camera.backward_stamps} stamp(s) repeat or go back"
-    info = CameraTopics(camera.topic.name).info
+    info, _ = summary.calibration(camera.topic.name)
     yield f"          {summary.counts[info]:,} message(s) on {info}"
+    yield f"          outputs under {summary.topics_of(camera.topic.name).output('sunny')}"
 
 
 def _track(track: Track) -> Iterator[str]:
