@@ -96,7 +96,7 @@ setup(
     ],
     install_requires=[
         "apsw",
-        "av>=17",  # Its FFmpeg refuses an H.265 picture whose reference is missing.
+        "av>=17.1",  # Its FFmpeg refuses an H.265 picture whose reference is missing.
         "coverage>=7.6.1",  # Numba imports any that it finds, and dies on the one that apt installs with colcon.
         "lz4",
         "mcap>=1.2",

@@ -187,3 +187,12 @@ def test_a_name_that_the_locale_cannot_spell_is_printed_escaped(tmp_path, entrie
     monkeypatch.setattr(sys, "stdout", stdout := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
     assert cli("inspect", bags.write_mcap(tmp_path / "süd.mcap", entries)) == 0
     assert b"s\\xfcd.mcap" in stdout.buffer.getvalue()
+
+
+def test_a_cut_sqlite_bag_keeps_its_whole_frames_and_says_so(tmp_path, entries, capsys):
+    (file,) = bags.write_ros2(tmp_path / "in", entries).glob("*.db3")
+    os.truncate(file, file.stat().st_size - 100_000)
+    assert cli("translate", tmp_path / "in", tmp_path / "out") == 0
+    printed = capsys.readouterr()
+    assert "wrote 4 frames" in printed.out
+    assert printed.err.count("in.db3: it is cut short") == 1

@@ -16,6 +16,7 @@ from weather_i2i_ros.recordings.bags import unpack
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.names import legal_name
 from weather_i2i_ros.recordings.bags.records import Record, Topic
+from weather_i2i_ros.recordings.bags.summary import summarise
 from weather_i2i_ros.recordings.bags.writer import BagFormat, write_bag
 
 from support import bags
@@ -71,6 +72,8 @@ def test_damage_anywhere_never_raises(whole, tmp_path, place, junk):
     data[start : start + len(junk)] = junk
     (tmp_path / source.name).write_bytes(data)
     assert len(read(tmp_path / source.name)[0]) <= len(EXPECTED)
+    if source.suffix == ".db3":
+        summarise(Bag(tmp_path / source.name).records(skim=True))
 
 
 def test_a_damaged_chunk_costs_only_itself(tmp_path):
@@ -100,6 +103,17 @@ def test_messages_of_any_size_are_written_as_rosbags_reads_them(tmp_path, form):
             writer.write(Record(Topic(name, "std_msgs/msg/String"), time, data[time % 4 :], head=data[: time % 4]))
     assert bags.read_back(tmp_path / "b") == written
     assert read(tmp_path / "b") == (written, [])
+
+
+def test_skimming_gives_the_same_summary(whole, tmp_path):
+    def facts(path, skim):
+        summary = summarise(Bag(path).records(skim), times=True, bit_depth=0)
+        return [(c.frames, c.size_bytes, c.pixels, c.formats, c.times, c.frame_id) for c in summary.cameras.values()]
+
+    changing = [bags.frame_entry(n, rgb[: 20 + n // 10]) for n, rgb in enumerate(NOISE)]
+    changing[15][2].header.frame_id = changing[-1][2].header.frame_id = "a longer name"
+    for path in (whole, bags.write_ros2(tmp_path / "changing", changing)):
+        assert facts(path, skim=True) == facts(path, skim=False)
 
 
 UNREADABLE = ["metadata.yaml: it cannot be read, so a missing split would go unnoticed"]

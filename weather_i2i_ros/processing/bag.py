@@ -55,9 +55,9 @@ def rewrite_bag(
 ) -> tuple[int, Skipped]:
     """Every record of `source`, plus `outputs` for each camera. Returns the frames written and skipped."""
     bag = Bag(source)
-    records = tqdm(bag.records(), "reading", unit="msg", leave=False, disable=None)
+    records = tqdm(bag.records(skim=True), "reading", unit="msg", leave=False, disable=None)
     summary = summarise(records, bit_depth=options.bit_depth)
-    skipped = Skipped(losses=list(bag.losses))
+    skipped = Skipped()
     cameras = plan_cameras(bag, summary, setup, outputs, options, skipped)
     form = plan_format(bag, out, options.storage, skipped)
     require_space(out, bag, summary, cameras, form)
@@ -87,6 +87,7 @@ def rewrite_bag(
         with closing(ordered_map(partial(_write, writer), ordered_map(_encode, processed), workers=1)) as written:
             for _ in written:
                 pass
+        skipped.losses[:0] = bag.losses
         require_frames(count, source, skipped)
     return count, skipped
 

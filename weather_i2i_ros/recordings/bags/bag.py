@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +49,11 @@ class Bag:
         self.compression = "zstd" if any(file.suffix.lower() == ".zstd" for file in self.files) else ""
         """How it is packed, if at all. Known once the records have been read through."""
 
-    def records(self) -> Iterator[Record]:
-        """In the order they were written."""
-        return (item for item in self.items() if isinstance(item, Record))
+    def records(self, skim: bool = False) -> Iterator[Record]:
+        """In the order they were written. To `skim` is to leave raw images unread where the storage allows it."""
+        return (item for item in self.items(skim) if isinstance(item, Record))
 
-    def items(self) -> Iterator[Record | Extra]:
+    def items(self, skim: bool = False) -> Iterator[Record | Extra]:
         """The records, with MCAP's attachments and metadata in their places."""
         self.extras = Counter()
         present = {file.name.removesuffix(".zstd") for file in self.files}
@@ -61,13 +62,13 @@ class Bag:
             self.losses.append(f"{METADATA}: it cannot be read, so a missing split would go unnoticed")
         count = 0
         for file in self.files:
-            for item in self._read(file):
+            for item in self._read(file, skim):
                 count += isinstance(item, Record)
                 yield item
         if count < self._expected:
             self.losses.append(f"{self._expected - count:,} of the {self._expected:,} messages in {METADATA} are lost")
 
-    def _read(self, file: Path) -> Iterator[Record | Extra]:
+    def _read(self, file: Path, skim: bool) -> Iterator[Record | Extra]:
         last: int | None = None
 
         def report(text: str) -> None:
@@ -76,7 +77,9 @@ class Bag:
             if loss not in self.losses:
                 self.losses.append(loss)
 
-        for item in _READERS[str(bag_storage(file))](file, report):
+        storage = str(bag_storage(file))
+        reader = partial(read_sqlite, skim=True) if skim and storage == "sqlite3" else _READERS[storage]
+        for item in reader(file, report):
             if isinstance(item, Topic):
                 self.topics.setdefault((item.name, item.msgtype), item)
                 continue

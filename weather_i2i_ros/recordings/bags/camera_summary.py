@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -26,6 +27,12 @@ def measurement_time(message: Any, record: Record) -> float:
     return (stamp if stamp and abs(stamp - record.time_ns) < 2e9 else record.time_ns) / 1e9
 
 
+def _format(image: Any) -> str:
+    if image.__msgtype__ == messages.IMAGE:
+        return f"{image.encoding} {image.width}×{image.height}"
+    return image.format or "compressed"
+
+
 class VideoScan:
     """Parses every packet, and decodes only until each new SPS has given a picture."""
 
@@ -42,13 +49,11 @@ class VideoScan:
         if codec and (self._parser is None or self._parser.codec != codec):
             self._parser = StreamParser(codec)
         if codec and self._parser:
-            try:
+            with suppress(FrameError):  # The decoder says why.
                 coded = self._parser.read(bytes(message.data)) if message.data.size else None
                 is_frame = coded is not None
                 self.has_losses |= bool(self.shown and coded and not coded.follows)
                 self.idr_records += [number] * bool(coded and coded.idr)
-            except FrameError:  # The decoder says why.
-                pass
         sequence = self._parser.sequence_set if self._parser else b""
         return is_frame, self.decoder.decode(message, (video_format(message), sequence), sequence not in self.shown)
 
@@ -78,6 +83,7 @@ class CameraSummary:
     _records: int = 0
     _interval_sums: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
     _frame_pixels: int = 0
+    _pixels_start: int = 0
     _last_time: float | None = None
     _last_stamp: int = 0
     _held: list[tuple[int, int]] = field(default_factory=list)  # Stamps and numbers: B-frames come out of order.
@@ -86,10 +92,10 @@ class CameraSummary:
     def add(self, record: Record, position: int) -> None:
         self.span = self.span[0] if self._records else position, position
         number, self._records = self._records, self._records + 1
-        self.size_bytes += len(record.data)
+        self.size_bytes += record.size
         seconds, stamp, is_frame = record.time_ns / 1e9, 0, True
         try:
-            message = messages.deserialise(record.data, record.topic.msgtype)
+            message = self._message(record)
             seconds, stamp = measurement_time(message, record), messages.stamp_ns(message)
             self.frame_id = message.header.frame_id
             if is_video(message):
@@ -117,9 +123,21 @@ class CameraSummary:
             if self.video.has_losses:
                 self.decode_error = "packets were lost, and with each the frames up to the next key frame"
 
+    def _message(self, record: Record) -> Any:
+        """A skimmed image comes without its pixels, if it is laid out like one before and none are needed."""
+        if not record.unread:
+            return messages.deserialise(record.data, record.topic.msgtype)
+        if self._pixels_start and not (self.bit_depth and self.bit_depth.wants_frames):
+            with suppress(FrameError):
+                empty = messages.deserialise(bytes(record.data[: self._pixels_start - 4]) + bytes(4), messages.IMAGE)
+                if _format(empty) in self.formats:
+                    return empty
+        message = messages.deserialise(record.unread.read(), messages.IMAGE)
+        self._pixels_start = (record.size - message.data.size) // 4 * 4  # CDR may pad the message's end.
+        return message
+
     def _add_image(self, message: Any) -> None:
-        raw = message.__msgtype__ == messages.IMAGE
-        form = f"{message.encoding} {message.width}×{message.height}" if raw else message.format or "compressed"
+        form = _format(message)
         if self.bit_depth and self.bit_depth.wants_frames:
             self.formats.setdefault(form, self.bit_depth.observe(partial(messages.decode, message)).shape)
         elif form not in self.formats:

@@ -25,6 +25,12 @@ class Topic(NamedTuple):
     """An MCAP channel's."""
 
 
+class Unread(NamedTuple):
+    size: int
+    read: Callable[[], bytes]
+    """All of the message, or as much as is not damaged. Call it before taking the next record."""
+
+
 class Record(NamedTuple):
     topic: Topic
     time_ns: int
@@ -34,6 +40,12 @@ class Record(NamedTuple):
     sequence: int = 0
     head: bytes = b""
     """For writing: bytes that come before `data`, so that an image's pixels need not be copied to join them."""
+    unread: Unread | None = None
+    """In skimming: `data` is only the start of the message."""
+
+    @property
+    def size(self) -> int:
+        return self.unread.size if self.unread else len(self.head) + len(self.data)
 
 
 class Compression(NamedTuple):

@@ -10,14 +10,16 @@ from typing import Any
 import apsw
 import zstandard
 
-from weather_i2i_ros.recordings.bags.records import Record, Report, Topic
-from weather_i2i_ros.recordings.bags.unpack import zstd_reader
+from weather_i2i_ros.images.messages import IMAGE
+from weather_i2i_ros.recordings.bags.records import Record, Report, Topic, Unread
+from weather_i2i_ros.recordings.bags.unpack import ZSTD_MAGIC, zstd_reader
 
 _MAGIC = b"SQLite format 3\0"
+_SKIMMED_BYTES = 512
 _PATIENCE = 1000  # Unreadable rows to step over singly, before striding on to look for the end.
 
 
-def read_sqlite(path: Path, report: Report) -> Iterator[Topic | Record]:
+def read_sqlite(path: Path, report: Report, skim: bool = False) -> Iterator[Topic | Record]:
     with ExitStack() as stack:
         log = path.with_name(f"{path.name}-wal")
         pending = log.exists() and log.stat().st_size > 0
@@ -43,7 +45,7 @@ def read_sqlite(path: Path, report: Report) -> Iterator[Topic | Record]:
             report(f"it cannot be read as a rosbag2 database: {error}")
             return
         yield from topics.values()
-        yield from _records(database, topics, report)
+        yield from _records(database, topics, report, skim)
         if torn:
             report("it is cut short")
 
@@ -104,9 +106,11 @@ def _topics(database: apsw.Connection) -> dict[int, Topic]:
     }
 
 
-def _records(database: apsw.Connection, topics: dict[int, Topic], report: Report) -> Iterator[Record]:
+def _records(database: apsw.Connection, topics: dict[int, Topic], report: Report, skim: bool) -> Iterator[Record]:
     """In the order they were written: the index by time is the first thing a cut breaks."""
-    query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id LIMIT 1"
+    images = ", ".join(str(number) for number, topic in topics.items() if skim and topic.msgtype == IMAGE)
+    content = f"CASE WHEN topic_id IN ({images}) AND typeof(data) = 'blob' THEN 'unread' ELSE data END"
+    query = f"SELECT id, topic_id, timestamp, {content} FROM messages WHERE id >= ? ORDER BY id LIMIT 1"
     wanted, failures, damaged = 0, 0, False
     while wanted < 1 << 62:
         try:
@@ -114,6 +118,7 @@ def _records(database: apsw.Connection, topics: dict[int, Topic], report: Report
             if row is None:
                 break
             number, topic, time_ns, data = row
+            data, unread = _skimmed(database, number) if skim and data == "unread" else (data, None)
             if not (isinstance(number, int) and isinstance(time_ns, int) and isinstance(data, bytes)):
                 raise apsw.CorruptError
             if number < wanted or not isinstance(topic, int) or topic not in topics:
@@ -122,7 +127,18 @@ def _records(database: apsw.Connection, topics: dict[int, Topic], report: Report
             failures, damaged = failures + 1, True
             wanted += 1 << max(0, failures - _PATIENCE)
         else:
-            yield Record(topics[topic], time_ns, data)
+            yield Record(topics[topic], time_ns, data, unread=unread)
             wanted, failures = number + 1, 0
     if damaged:
         report("it is cut short" if failures else "some messages in it are damaged")
+
+
+def _skimmed(database: apsw.Connection, number: int) -> tuple[bytes, Unread | None]:
+    def read() -> bytes:
+        with suppress(apsw.Error, MemoryError), database.blob_open("main", "messages", "data", number, False) as whole:
+            return whole.read()
+        return start
+
+    with database.blob_open("main", "messages", "data", number, False) as blob:
+        start, size = blob.read(_SKIMMED_BYTES), blob.length()
+    return (read(), None) if start.startswith(ZSTD_MAGIC) else (start, Unread(size, read))

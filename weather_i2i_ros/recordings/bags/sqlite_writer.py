@@ -45,7 +45,7 @@ class SqliteWriter:
             self._database.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", (channel, record.time_ns, data))
             return
         # Straight into its pages. As a bound value, SQLite would copy it twice more.
-        row = channel, record.time_ns, len(record.head) + len(record.data)
+        row = channel, record.time_ns, record.size
         self._database.execute("INSERT INTO messages VALUES (NULL, ?, ?, zeroblob(?))", row)
         with self._database.blob_open("main", "messages", "data", self._database.last_insert_rowid(), True) as blob:
             blob.write(record.head)

@@ -101,7 +101,7 @@ def summarise(records: Iterable[Record], times: bool = False, bit_depth: int | N
     for position, record in enumerate(records):
         topic = record.topic
         result.counts[topic.name] += 1
-        result.size_bytes += len(record.data)
+        result.size_bytes += record.size
         result.start, result.end = min(result.start, record.time_ns / 1e9), max(result.end, record.time_ns / 1e9)
         if topic.msgtype in messages.CAMERAS:
             if topic.name not in result.cameras:

@@ -70,7 +70,7 @@ class BagWriter:
         self._counts[channel] += 1
         self._first_ns, self._last_ns = min(self._first_ns, item.time_ns), max(self._last_ns, item.time_ns)
         self._file.write(channel, item)
-        self._unflushed += len(item.data)
+        self._unflushed += item.size
         if self._unflushed > _FLUSH_BYTES and hasattr(os, "posix_fadvise"):
             self._unflushed = 0
             with self._path.open("rb") as file:  # The disk then works meanwhile, and not all at the end.
