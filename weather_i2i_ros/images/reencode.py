@@ -50,16 +50,20 @@ def to_samples(frame: Frame, layout: str) -> Array:
 
 
 def _changed(samples: Array, layout: str, frame: Frame, depth: BitDepth) -> Array:
+    if layout in ("rgba", "bgra"):
+        colours = cv2.cvtColor(samples, cv2.COLOR_BGRA2BGR)
+        result = cv2.cvtColor(_changed(colours, layout[:3], frame, depth), cv2.COLOR_BGR2BGRA)
+        result[..., 3] = samples[..., 3]
+        return result
     new = to_samples(frame, layout)
-    colours = samples[..., :3] if layout in ("rgba", "bgra") else samples
-    new = new.reshape(colours.shape)
-    if samples.dtype != np.uint8 or layout in BAYER:
-        # Adding the change keeps what the 8-bit frame never had: the low bits, and a mosaic's outer rows.
-        bits = 8 if samples.dtype == np.uint8 else depth.bits_for(np.ascontiguousarray(colours))
-        change = new.astype(np.int16) - to_samples(develop(samples, layout, BitDepth(bits)), layout).reshape(new.shape)
-        moved = np.rint(colours + change * np.float32((2**bits - 1) / 255)).clip(0, 2**bits - 1)
-        new = np.where(change == 0, colours, moved.astype(samples.dtype))
-    return np.dstack([new, samples[..., 3]]) if layout in ("rgba", "bgra") else new
+    if samples.dtype == np.uint8 and layout not in BAYER:
+        return new
+    # Adding the change keeps what the 8-bit frame never had: the low bits, and a mosaic's outer rows.
+    bits, kind = (8, cv2.CV_8U) if samples.dtype == np.uint8 else (depth.bits_for(samples), cv2.CV_16U)
+    change = cv2.subtract(new, to_samples(develop(samples, layout, BitDepth(bits)), layout), dtype=cv2.CV_16S)
+    old, white = samples.reshape(change.shape), 2**bits - 1
+    moved = cv2.addWeighted(old, 1, change, white / 255, 0, dtype=kind)
+    return moved if bits in (8, 16) else np.minimum(moved, np.maximum(old, white))
 
 
 def _yuv(frame: Frame, layout: str) -> Array:
