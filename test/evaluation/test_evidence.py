@@ -10,6 +10,7 @@ from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.evaluation import verdicts
 from weather_i2i_ros.evaluation.advice import advise, gate_failures
 from weather_i2i_ros.evaluation.options import Options
+from weather_i2i_ros.evaluation.results import judge_all
 from weather_i2i_ros.evaluation.task import Ratio
 
 from support.evaluations import TOY_DETECTOR, hurt, planted, run, scores
@@ -174,3 +175,25 @@ def test_the_advice():
     assert advice([helps, helps, unsure], ["hurts", unsettled, within]) == ("collect more", "clahe")
     assert advice([helps, unsure, unsure], ["hurts", within, within]) == ("serve", "raw")
     assert advice([unsure] * 3) == ("collect more", None)
+
+
+def lost_on(cameras, wrong, objects, changed):
+    ratio = Ratio(100)
+    for number, (count, total) in enumerate(zip(wrong, objects, strict=True)):
+        ratio.add("raw", number, 0, total)
+        ratio.add("model", number, count, total)
+    task = ratio.task("lost", "", "%", "", counted=True, higher_is_better=False, kind="harm", tolerance=1)
+    judged = judge_all([task], ["raw", "model"], [None] * len(wrong), cameras, {"model": np.array(changed, bool)})
+    return judged["lost"]["methods"]["model"]
+
+
+def test_a_clean_camera_does_not_make_up_for_a_doubtful_one():
+    result = lost_on(["/a"] * 10 + ["/b"] * 10, [0] * 19 + [1], [500] * 10 + [2] * 10, [1] * 20)
+    assert (result["interval"][1] < 1, result["verdict"], result["decided_on"]) == (True, "not ruled out", ["/b"])
+
+
+def test_only_a_method_that_changes_no_frame_is_cleared_by_few_objects():
+    def verdict(changed):
+        return lost_on([None] * 6, [0] * 6, [1, 0, 0, 0, 0, 0], changed)["verdict"]
+
+    assert (verdict([0] * 6), verdict([0] + [1] * 5)) == ("within tolerance", "not ruled out")

@@ -116,6 +116,7 @@ def test_an_image_without_a_text_file_is_empty_unless_most_are_so(tmp_path):
         ("a.b.png", "a.b.txt"),
         ("a.png", "a_png.rf.0123456789abcdef0123456789abcdef.txt"),
         ("a.png", "0a1b2c3d-a.txt"),
+        ("b1c81faa-c80764c5.png", "b1c81faa-c80764c5_png.rf.0123456789abcdef0123456789abcdef.txt"),
     ],
 )
 def test_a_folder_of_text_files_with_names_as_tools_change_them(tmp_path, image, text):

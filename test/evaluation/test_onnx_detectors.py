@@ -7,8 +7,10 @@ import torch
 from onnx import helper, numpy_helper
 
 from weather_i2i_ros.errors import ModelError
+from weather_i2i_ros.perception.class_map import ClassMap
 from weather_i2i_ros.perception.differentiable import NoGradientError, load_differentiable
 from weather_i2i_ros.perception.load import load_detector
+from weather_i2i_ros.perception.onnx_layouts import decode, layout_of
 from weather_i2i_ros.perception.pretrained import unit_batch
 
 SIDE, CELLS = 128, 16 * 16 + 8 * 8 + 4 * 4
@@ -97,3 +99,22 @@ def test_a_yaml_beside_the_file_says_what_the_file_does_not(tmp_path):
     (tmp_path / "m.yaml").write_text("names: [walker, bike, lorry]\nchannels: grb\n")
     with pytest.raises(ModelError, match=r"m\.yaml: unknown channels 'grb'"):
         load_detector(path)
+
+
+def test_the_labels_name_the_classes_of_a_file_that_does_not(tmp_path):
+    path, names = export(tmp_path / "m.onnx", "end_to_end"), {"0": "walker", "1": "bike", "2": "lorry"}
+    assert load_detector(path, names, ClassMap(["lorry=truck", "walker=ignore"]))(FRAME).keys() == {"vehicle"}
+    with pytest.raises(ModelError, match="gives class 2, and 1 are named"):
+        load_detector(path, {"0": "walker"})(FRAME)
+    (tmp_path / "m.yaml").write_text("names: {0: a, 1: b, 2: c}\n")
+    assert load_detector(path, names)(FRAME).keys() == {"a", "c"}
+
+
+def test_classes_that_a_class_map_parts_no_longer_suppress_one_another(tmp_path):
+    found = load_detector(export(tmp_path / "m.onnx", "yolov8"), None, ClassMap(["truck=truck"]))(FRAME)
+    assert found.keys() == {"vehicle", "truck", "person"}
+
+
+def test_a_segmenters_mask_weights_are_not_classes():
+    outputs = {"rows": np.zeros((1, 4 + 3 + 32, CELLS)), "masks": np.zeros((1, 32, 32, 32))}
+    assert decode(layout_of(outputs, (SIDE, SIDE), 3), outputs, (SIDE, SIDE)).scores.shape == (CELLS, 3)

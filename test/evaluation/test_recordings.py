@@ -49,7 +49,7 @@ def test_every_camera_is_in_one_report_and_harm_on_one_is_harm(rig):
         FRONT: (6, 0),
         REAR: (6, 100),
     }
-    assert (lost["methods"]["model"]["hurts_on"], lost["stretches"]) == ([REAR], 6)  # The cameras share their time.
+    assert (lost["methods"]["model"]["decided_on"], lost["stretches"]) == ([REAR], 6)  # The cameras share their time.
     assert lost["cameras"][FRONT]["methods"]["model"]["verdict"] == "within tolerance"
     assert report["tasks"]["flicker"]["frames"] == 10
     assert REAR in report["advice"]["reasons"][0]

@@ -158,8 +158,8 @@ def _unit(task: Report) -> str:
 
 def _finding(task: Report, method: str) -> str:
     result, where = task["methods"][method], ""
-    if "hurts_on" in result:  # Then the figure is that camera's or that recording's.
-        first = result["hurts_on"][0]
+    if "decided_on" in result:  # Then the figure is that camera's or that recording's.
+        first = result["decided_on"][0]
         result = task["cameras"][first]["methods"][method] if "cameras" in task else task["by_recording"][first][method]
         where = f" on {first}"
     tolerance = f", tolerance {task['tolerance']:g}{_unit(task)}" if task["kind"] == HARM else " from raw"
@@ -174,9 +174,7 @@ def _outlook(report: Report, task: Report, method: str) -> str:
             return f"about {_count(_rounded(len(task['by_recording']) * (times - 1)), 'more recording')} may settle it"
         inputs, seconds = report["inputs"], report["frames"]["seconds"]
         frames = _count(_rounded(inputs["frames judged"] * (times - 1)), "more frame")
-        span = (
-            f", from {_rounded(max(1, max(seconds) - min(seconds)) * (times - 1)):,} s more driving," if seconds else ""
-        )
+        span = f" ({_duration(max(1, max(seconds) - min(seconds)) * (times - 1))} of driving)" if seconds else ""
         return f"about {frames}{span} may settle it"
     if task.get("at_most"):
         return "only labels can tell new objects from invented ones"
@@ -191,6 +189,10 @@ def _rounded(number: float) -> int:
     """Up, to two figures."""
     unit = 10 ** max(0, math.floor(math.log10(max(1, number))) - 1)
     return int(max(1, math.ceil(round(number / unit, 6))) * unit)
+
+
+def _duration(seconds: float) -> str:
+    return f"{_rounded(seconds)} s" if seconds < 100 else f"{_rounded(seconds / 60):,} min"
 
 
 def _count(number: int, noun: str) -> str:

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.evaluation.baselines import clahe
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.perception.boxes import MIN_IOU, NO_BOXES, Boxes, ByClass, covered, overlaps
+from weather_i2i_ros.perception.boxes import MIN_IOU, NO_BOXES, Boxes, ByClass, by_score, covered, overlaps
 from weather_i2i_ros.perception.labels import Labels
 from weather_i2i_ros.perception.load import Detector
 from weather_i2i_ros.recordings.cameras import topic_of
@@ -157,13 +157,13 @@ def _cause(trials: Sequence[Trial], labels: Labels, main_class: str | None) -> s
     if np.abs(corners).max() <= 2:
         return "the detector's boxes run from 0 to 1, and must be left, top, right and bottom in the frame's pixels"
 
-    given = {name for trial in trials for name in trial.found}
+    given = sum((by_score(trial.found) for trial in trials), Counter[str]())
     labelled = Counter(name for trial in trials for name, boxes in trial.truth.items() for _ in range(len(boxes)))
     agreement, anyhow = _agreement(trials, labels.classes), _agreement(trials, None)
     fits = agreement is None or agreement >= MIN_AGREEMENT
     mistaken = dict(_mistaken_classes(trials))
     watched = main_class or labelled.most_common(1)[0][0]
-    if not given & labelled.keys() or (not fits and (anyhow or 0) >= CLEAR_AGREEMENT) or watched in mistaken:
+    if not given.keys() & labelled.keys() or (not fits and (anyhow or 0) >= CLEAR_AGREEMENT) or watched in mistaken:
         return _class_cause(labelled, given, mistaken)
     if fits:
         return None
@@ -192,8 +192,8 @@ def _mistaken_classes(trials: Sequence[Trial]) -> Iterator[tuple[str, str]]:
             yield name, other
 
 
-def _class_cause(labelled: Counter[str], given: set[str], mistaken: dict[str, str]) -> str:
-    wanted, gives = (", ".join(names[:8]) for names in ([name for name, _ in labelled.most_common()], sorted(given)))
+def _class_cause(labelled: Counter[str], given: Counter[str], mistaken: dict[str, str]) -> str:
+    wanted, gives = (", ".join(name for name, _ in counts.most_common(8)) for counts in (labelled, given))
     seen = "".join(f" What is labelled {name}, it calls {other}." for name, other in list(mistaken.items())[:3])
     return (
         f"the labels' classes ({wanted}) do not match the detector's ({gives}).{seen} See that both number their "

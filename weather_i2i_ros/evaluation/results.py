@@ -8,7 +8,7 @@ import numpy as np
 
 from weather_i2i_ros.evaluation.sample import RAW
 from weather_i2i_ros.evaluation.task import HARM, Task
-from weather_i2i_ros.evaluation.verdicts import HURTS, Evidence, elapsed, judge
+from weather_i2i_ros.evaluation.verdicts import HURTS, NOT_RULED_OUT, WITHIN_TOLERANCE, Evidence, elapsed, judge
 from weather_i2i_ros.images.frame import Array
 
 DESCRIBED = "title", "unit", "note", "kind", "higher_is_better", "tolerance"
@@ -49,17 +49,18 @@ def judge_all(
 def _add_cameras(
     entry: dict[str, Any], task: Task, methods: Sequence[str], evidence: Evidence, cameras: Mapping[str, Array]
 ) -> None:
-    """A method that hurts on one camera hurts, whatever it does for the others."""
-    entry["cameras"] = {}
-    for topic, chosen in cameras.items():
-        own = judge(task, methods, dataclasses.replace(evidence, chosen=chosen))
-        if own["methods"]:
-            entry["cameras"][topic] = own
-        for method, result in own["methods"].items():
-            if result.get("verdict") == HURTS:
-                entry["methods"][method].setdefault("hurts_on", []).append(topic)
-                entry["methods"][method]["verdict"] = HURTS
-                entry["methods"][method].pop("needs_times", None)
+    """No camera makes up for another: one that is hurt, or seems to be, decides the verdict."""
+    judged = {topic: judge(task, methods, dataclasses.replace(evidence, chosen=own)) for topic, own in cameras.items()}
+    entry["cameras"] = {topic: own for topic, own in judged.items() if own["methods"]}
+    for method, result in entry["methods"].items():
+        own = {topic: each["methods"][method] for topic, each in judged.items() if method in each["methods"]}
+        if hurt := [topic for topic in own if own[topic].get("verdict") == HURTS]:
+            result |= {"verdict": HURTS, "decided_on": hurt}
+            result.pop("needs_times", None)
+        elif result.get("verdict") == WITHIN_TOLERANCE:
+            sign = -1 if task.higher_is_better else 1
+            if over := [topic for topic in own if sign * own[topic].get("difference", 0) > task.tolerance]:
+                result |= {"verdict": NOT_RULED_OUT, "decided_on": over, "needs_times": own[over[0]].get("needs_times")}
 
 
 def _over_time(task: Task, methods: Sequence[str], stamps: Sequence[float | None]) -> dict[str, Any] | None:

@@ -102,8 +102,8 @@ def _not_measured(plan: Plan, judged: dict[str, Any], measures: Sequence[Measure
     threshold = plan.options.threshold
     for measure in measures:
         if isinstance(measure, Detection) and measure.unknown and plan.labels:
-            gives = ", ".join(sorted(measure.detected)[:8]) or "nothing"
-            why = f"the detector never gave that class (it gave {gives}); --class-map can name it"
+            gives = ", ".join(name for name, _ in measure.detected.most_common(8)) or "nothing"
+            why = f"the detector never gave that class (it gave mostly {gives}); --class-map can name it"
             yield f"AP of {', '.join(measure.unknown)}", why
         if not isinstance(measure, Objects):
             continue
@@ -129,12 +129,18 @@ def _warnings(
     if unjudged := [topic for topic in plan.topics if topic not in topics]:
         why = "has labels" if plan.labels else "was judged"
         yield f"No frame of {' or '.join(unjudged)} {why}, so this report says nothing about it."
-    if plan.main_class and plan.main_class not in (task.get("class") for task in judged.values()):
+    if unknown := [name for name in plan.labels.classes if name not in _scored(judged)] if plan.labels else []:
+        yield f"Labelled, but without figures, as the detector or the frames lack them: {', '.join(unknown)}."
+    if plan.main_class and plan.main_class not in _scored(judged):
         yield f"The main class, {plan.main_class}, was never found in the judged frames."
     for role, drive in (("reference", plan.reference), ("ceiling", plan.ceiling)):
         if drive and drive.objection:
             yield f"The {role} frames show other places, so no measure pairs them with the judged frames."
     yield from (f"{note[0].upper()}{note[1:]}." for note in (plan.labels.notes if plan.labels else ()))
+
+
+def _scored(judged: dict[str, Any]) -> set[str]:
+    return {task["class"] for task in judged.values() if "class" in task}
 
 
 def _sweep(plan: Plan, translator: Translator) -> dict[str, Any] | None:

@@ -72,20 +72,22 @@ class Evidence:
 
 def judge(task: Task, methods: Sequence[str], evidence: Evidence) -> dict[str, Any]:
     """Each method's figure, its difference from raw with a 95% interval, and a verdict; and the model against each."""
-    frames = np.array(task.frames, int)
-    frames = frames[evidence.chosen[frames]]
+    frames, telling = (
+        np.array([number for number in numbers if evidence.chosen[number]], int)
+        for numbers in (task.frames, task.frames if task.telling is None else task.telling)
+    )
     scores = {method: task.score(method, evidence.chosen.astype(float)) for method in (*methods, CEILING)}
     results: dict[str, Any] = {method: {"score": s} for method, s in scores.items() if not math.isnan(s)}
-    used = np.unique(evidence.segment_of[frames])
-    outcome = {"frames": len(frames), "stretches": len(used), "methods": results}  # The format's name for segments.
+    used = len(np.unique(evidence.segment_of[telling]))
+    outcome = {"frames": len(frames), "stretches": used, "methods": results}  # The format's name for segments.
     if not task.resampled or RAW not in results:
         return outcome
 
     compared = [method for method in results if method not in (RAW, CEILING)]
-    drawn = _drawn(task, [RAW, *compared], evidence, used)
+    drawn = _drawn(task, [RAW, *compared], evidence, frames) if used >= MIN_SEGMENTS else {}
 
     def compare(method: str, other: str) -> dict[str, Any]:
-        interval = _interval(drawn[method] - drawn[other], len(used)) if drawn else None
+        interval = _interval(drawn[method] - drawn[other], used) if drawn else None
         return {"difference": scores[method] - scores[other]} | ({"interval": interval} if interval else {})
 
     whole = len(np.unique(evidence.segment_of[evidence.chosen])) >= MIN_SEGMENTS
@@ -93,12 +95,14 @@ def judge(task: Task, methods: Sequence[str], evidence: Evidence) -> dict[str, A
         result = results[method] = results[method] | compare(method, RAW)
         tally = task.tally(method, evidence.novelty * evidence.chosen) if task.tally else None
         result |= {"tally": list(tally)} if tally else {}
-        if task.kind == HARM and whole and method in evidence.changed and not evidence.changed[method][frames].any():
+        # That the few frames with a person in them were left alone says nothing of the others.
+        watched = evidence.chosen if tally else frames
+        if task.kind == HARM and whole and method in evidence.changed and not evidence.changed[method][watched].any():
             result |= {"interval": [0.0, 0.0], "unchanged": True, "verdict": WITHIN_TOLERANCE}
         elif task.kind == HARM:
-            result |= _harm(task, result, tally, len(used))
+            result |= _harm(task, result, tally, used)
         elif task.kind != FIGURE:
-            result |= _benefit(task, result, len(used))
+            result |= _benefit(task, result, used)
     if MODEL in compared and task.kind != HARM:
         against = results[MODEL]["against"] = {other: compare(MODEL, other) for other in compared if other != MODEL}
         for result in against.values() if task.kind != FIGURE else ():
@@ -107,10 +111,9 @@ def judge(task: Task, methods: Sequence[str], evidence: Evidence) -> dict[str, A
     return outcome
 
 
-def _drawn(task: Task, methods: Sequence[str], evidence: Evidence, used: Array) -> dict[str, Array]:
-    """By method, its figure on each resample. Empty if there are too few segments to resample."""
-    if len(used) < MIN_SEGMENTS:
-        return {}
+def _drawn(task: Task, methods: Sequence[str], evidence: Evidence, frames: Array) -> dict[str, Array]:
+    """By method, its figure on each resample of these frames' segments."""
+    used = np.unique(evidence.segment_of[frames])
     parts = [[task.scores(method, weights) for method in methods] for weights in evidence.resamples(used)]
     return dict(zip(methods, np.hstack(parts), strict=True))
 

@@ -203,7 +203,7 @@ def _heed_recordings(result: dict[str, Any], own: dict[str, dict[str, Any]], kin
     if len(own) < MIN_SEGMENTS:  # Too few to resample, so their own verdicts decide.
         result["verdict"] = HURTS if HURTS in counts else good if counts.keys() == {good} else unknown
         if HURTS in counts:
-            result["hurts_on"] = [name for name, verdict in verdicts.items() if verdict == HURTS]
+            result["decided_on"] = [name for name, verdict in verdicts.items() if verdict == HURTS]
         if result["verdict"] != unknown:
             result.pop("needs_times", None)
     elif HURTS in counts and result["verdict"] == WITHIN_TOLERANCE:

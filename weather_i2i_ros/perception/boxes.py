@@ -1,5 +1,6 @@
 """Boxes, the classes they are judged in, and COCO's rule for matching them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,6 +63,11 @@ class Boxes:
 
 NO_BOXES = Boxes.of()
 ByClass = dict[str, Boxes]
+
+
+def by_score(found: ByClass) -> Counter[str]:
+    """Each class that is present, weighted by its best score in per cent: sums of these put the plain ones first."""
+    return Counter({name: 1 + round(100 * float(boxes.scores.max(initial=0))) for name, boxes in found.items()})
 
 
 def overlaps(found: Boxes, truth: Boxes) -> Array:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,9 +31,20 @@ def match_labels(frames: Frames, labelled: Collection[str]) -> dict[str, str]:
     """For each frame that has one, the name of its labelled image."""
     if isinstance(frames, ImageFiles | Iterable):
         names = frames.names if isinstance(frames, ImageFiles) else list(frames)
-        renamed = _by_name(names, {name: _before_upload(name) for name in labelled})
-        return renamed | match_names(names, labelled)
+        found = match_names(names, labelled)
+        for restored in (partial(_ROBOFLOW.sub, ""), _before_upload):  # BDD100K's own names look like Label Studio's.
+            if len(found) < len(names):
+                taken = set(found.values())
+                found = _by_name(names, {name: restored(name) for name in labelled if name not in taken}) | found
+        return found
     return _Numbered(frames).match(labelled)
+
+
+def naming_hint(frames: Frames) -> str:
+    """For when no label names a frame."""
+    if isinstance(frames, ImageFiles):
+        return f"the first frame is {frames.names[0]!r}"
+    return "a frame of a bag or a video is named by its number from 0, such as 000042.jpg, or by its stamp"
 
 
 def _by_name(ours: Iterable[str], theirs: Mapping[str, str]) -> dict[str, str]:

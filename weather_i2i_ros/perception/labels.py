@@ -1,29 +1,33 @@
 """Ground truth: each labelled frame's boxes, and reading them from COCO's JSON."""
 
 import json
+import math
+import sys
+from array import array
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableSequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.perception.boxes import Boxes, ByClass
 from weather_i2i_ros.perception.class_map import IGNORE, USUAL_CLASSES, ClassMap
-from weather_i2i_ros.perception.label_names import Frames, match_labels
+from weather_i2i_ros.perception.label_names import Frames, match_labels, naming_hint
 from weather_i2i_ros.settings import require
 
 MAX_LABEL_BYTES = 2 << 30
-FRAME_NAMES = "a frame of a bag or a video is named by its number from 0, such as 000042.jpg, or by its stamp"
 
 Row = tuple[float, float, float, float, int]
 """Left, top, right, bottom, and whether it is a crowd."""
+_COLUMNS = 5
+_ANNOTATION = "image_id", "category_id", "bbox"
 
 
 class LabelledImage(NamedTuple):
-    rows: dict[str, list[Row]]
-    """By category id."""
+    rows: dict[str, MutableSequence[float]]
+    """By category id, its Rows end to end. A long drive has too many to keep an object for each."""
     size: tuple[float, float]
     """Its width and height in the boxes' unit, or 0 where that is the frame's pixel."""
 
@@ -51,12 +55,12 @@ class Labels:
 
     def boxes(self, name: str, shape: tuple[int, ...]) -> ByClass:
         """Scaled to the frame, if it was labelled at another size."""
-        image, by_class = self._images[name], defaultdict[str, list[Row]](list)
+        image, by_class = self._images[name], defaultdict[str, list[float]](list)
         width, height = image.size
         scale = np.tile([shape[1] / (width or shape[1]), shape[0] / (height or shape[0])], 2)
         for category, rows in image.rows.items():
             by_class[self._classes[category]] += rows
-        tables = {kind: np.array(rows) for kind, rows in by_class.items() if kind != IGNORE}
+        tables = {kind: np.reshape(rows, (-1, _COLUMNS)) for kind, rows in by_class.items() if kind != IGNORE}
         return {kind: Boxes.of(rows[:, :4] * scale, crowd=rows[:, 4]) for kind, rows in tables.items()}
 
 
@@ -73,37 +77,41 @@ class CocoLabels(Labels):
         require(
             bool(matched),
             f"no file_name in {path} names a frame of the recording (its first is {next(iter(images), None)!r}); "
-            + FRAME_NAMES,
+            + naming_hint(frames),
         )
-        sides = [
-            max(row[2] - row[0], row[3] - row[1], row[0], row[1])
-            for image in matched.values()
-            if image.size != (1, 1)
-            for rows in image.rows.values()
-            for row in rows
-        ]
+        largest = (max(rows) for image in matched.values() if image.size != (1, 1) for rows in image.rows.values())
         require(
-            max(sides, default=2) > 1.1,
+            max(largest, default=math.inf) > 2,
             f"the boxes in {path} run from 0 to 1, and COCO's are in pixels; multiply them by each image's width and "
             "height, or give them as YOLO text files",
         )
         super().__init__(matched, categories, class_map)
 
 
+def _compact(entry: dict[str, Any]) -> Any:
+    """An annotation is cut down as soon as it is parsed, since its outline and keys are most of a file's memory."""
+    if not all(key in entry for key in _ANNOTATION):
+        return entry
+    return entry["image_id"], entry["category_id"], entry.get("iscrowd"), array("d", map(float, entry["bbox"]))
+
+
 def _read_coco(path: Path) -> tuple[dict[str, str], dict[str, LabelledImage]]:
     """The categories by id, and the images by file name."""
-    document = json.loads(path.read_bytes())
+    document = json.loads(path.read_bytes(), object_hook=_compact)
     categories = {str(entry["id"]): str(entry["name"]) for entry in document["categories"]}
     by_id, by_name = {}, {}
     for entry in document["images"]:
         size = float(entry.get("width") or 0), float(entry.get("height") or 0)
-        by_id[str(entry["id"])] = by_name[str(entry["file_name"])] = LabelledImage(defaultdict(list), size)
+        by_id[str(entry["id"])] = by_name[str(entry["file_name"])] = LabelledImage({}, size)
     require(len(by_id) == len(by_name) == len(document["images"]), "two images share an id or a file_name")
     for entry in document["annotations"]:
-        category = str(entry["category_id"])
+        if isinstance(entry, dict):
+            raise KeyError(next(key for key in _ANNOTATION if key not in entry))
+        image_id, category, crowd, values = entry
+        category = sys.intern(str(category))
         require(category in categories, f"category_id {category} is not among its categories")
-        left, top, width, height = box = [float(value) for value in entry["bbox"]]
-        require(bool(np.isfinite(box).all()) and min(width, height) >= 0, f"{box} is not x, y, width, height")
-        if image := by_id.get(str(entry["image_id"])):
-            image.rows[category].append((left, top, left + width, top + height, int(entry.get("iscrowd") or 0)))
+        left, top, width, height = box = [float(value) for value in values]
+        require(math.isfinite(sum(box)) and min(width, height) >= 0, f"{box} is not x, y, width, height")
+        if image := by_id.get(str(image_id)):
+            image.rows.setdefault(category, array("d")).extend((left, top, left + width, top + height, int(crowd or 0)))
     return categories, by_name

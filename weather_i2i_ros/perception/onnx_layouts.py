@@ -58,6 +58,9 @@ def decode(
     if layout == "end_to_end":
         return Candidates(rows[:, :2], rows[:, 2:4], rows[:, 4], rows[:, 5].round())
     rows = rows.T if layout == "yolov8" else rows
+    _, *others = outputs.values()
+    if layout == "yolov8" and len(others) == 1 and others[0].ndim == 4:  # A segmenter's masks, and their weights.
+        rows = rows[:, : -others[0].shape[1]]
     centres, sizes, scores = rows[:, :2], rows[:, 2:_BOX], rows[:, _BOX:]
     if layout != "yolov8":
         scores = scores[:, :_OBJECTNESS] * scores[:, _OBJECTNESS:]

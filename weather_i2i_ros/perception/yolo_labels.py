@@ -4,16 +4,18 @@ import math
 import os
 import re
 import unicodedata
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableSequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from weather_i2i_ros.errors import SettingError
 from weather_i2i_ros.perception.class_map import USUAL_CLASSES, ClassMap
-from weather_i2i_ros.perception.label_names import Frames, match_labels
-from weather_i2i_ros.perception.labels import FRAME_NAMES, LabelledImage, Labels, Row
+from weather_i2i_ros.perception.label_names import Frames, match_labels, naming_hint
+from weather_i2i_ros.perception.labels import LabelledImage, Labels, Row
 from weather_i2i_ros.recordings.folders import list_files
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES
@@ -124,7 +126,7 @@ class YoloLabels(Labels):
         require(
             bool(labelled),
             f"no text file of {path} is named after a frame of the recording (its first is {files.texts[0].name!r}); "
-            + FRAME_NAMES,
+            + naming_hint(frames),
         )
         # To YOLO, an image with no text file shows nothing. Where most have none, the labelling is unfinished.
         without = len(matched) - len(labelled)
@@ -138,17 +140,16 @@ class YoloLabels(Labels):
             taken = "not judged, since they are most of them" if unfinished else "taken to show no object, as YOLO does"
             self.notes.append(f"{without:,} of {len(matched):,} images have no text file, and are {taken}")
 
-    def _read(self, file: Path) -> dict[str, list[Row]]:
-        rows: dict[str, list[Row]] = defaultdict(list)
+    def _read(self, file: Path) -> dict[str, MutableSequence[float]]:
+        rows: dict[str, dict[Row, None]] = defaultdict(dict)
         for number, line in enumerate(_lines(file), 1):
             if text := line.partition("#")[0].strip():
                 try:
                     category, row = self._parse(text)
                 except ValueError as error:
                     raise SettingError(f"{file}, line {number}: {error}, in {text!r:.60}") from error
-                if row not in rows[category]:  # Ultralytics drops repeats too.
-                    rows[category].append(row)
-        return rows
+                rows[category][row] = None  # Ultralytics drops repeats too.
+        return {category: array("d", chain(*own)) for category, own in rows.items()}
 
     def _parse(self, line: str) -> tuple[str, Row]:
         """A box, one with a score or keypoints after it, or an outline."""

@@ -13,11 +13,13 @@ from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.reporting.plots import bar_plot, interval_plot, line_plot
 
-PICTURE_WIDTH = 800
+MIN_PICTURE_WIDTH = 600
 
 
 def jpeg(rgb: Array) -> bytes:
-    bgr = cv2.cvtColor(at_width(rgb, PICTURE_WIDTH), cv2.COLOR_RGB2BGR)
+    while rgb.shape[1] >= 2 * MIN_PICTURE_WIDTH:  # Halving is several times quicker than any other reduction.
+        rgb = at_width(rgb, rgb.shape[1] // 2)
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
 
 

@@ -1,7 +1,7 @@
 """Average precision at IoU 0.5 by class and size, and precision, recall and false positives at the threshold."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -12,11 +12,12 @@ from scipy import sparse
 from weather_i2i_ros.evaluation.sample import RAW, Sample
 from weather_i2i_ros.evaluation.task import BENEFIT, FIGURE, Ratio, Task, quotient
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.perception.boxes import NO_BOXES, PERSON, VEHICLE, Boxes, ByClass, match, overlaps
+from weather_i2i_ros.perception.boxes import NO_BOXES, PERSON, VEHICLE, Boxes, ByClass, by_score, match, overlaps
 from weather_i2i_ros.perception.load import Detector
 
 SIZES = {"all": (0, math.inf), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, math.inf)}
 MIN_OBJECTS = 20  # A class with fewer gets a figure but no verdict of its own.
+MINOR_TOLERANCE = 1.0  # Points of AP that a class may lose, unless it is the main one or people.
 
 Truth = Callable[[Sample], ByClass | None]
 
@@ -113,14 +114,14 @@ class Detection:
         self._threshold, self._main_class = threshold, main_class
         self._curves: dict[tuple[str, str], dict[str, Curve]] = defaultdict(lambda: defaultdict(Curve))
         self._at_threshold: dict[str, _AtThreshold] = defaultdict(_AtThreshold)
-        self.detected: set[str] = set()
+        self.detected = Counter[str]()
 
     def add(self, sample: Sample) -> None:
         if (truth := self._truth(sample)) is None:
             return
         for method, rgb in sample.images.items():
             by_class = sample.result(self._detector, rgb)
-            self.detected |= by_class.keys()
+            self.detected.update(by_score(by_class))
             for name in self._classes:
                 found, labels = by_class.get(name, NO_BOXES), truth.get(name, NO_BOXES)
                 overlap = overlaps(found, labels)
@@ -142,13 +143,18 @@ class Detection:
         for rank, name in enumerate(ranked_classes(counts, self._main_class)):
             for size in (size for size in SIZES if totals[name, size]):
                 whole, headline = size == "all", size == "all" and rank == 0
+                objects = self._curves[name, size][RAW].objects
+                minor = whole and rank and name != PERSON and totals[name, size] >= MIN_OBJECTS
                 yield Task(
                     "detection" if headline else class_key("detection", name if whole else f"{name} {size}"),
                     f"Detection: {name} AP" + ("" if whole else f", {size}"),
                     "%",
-                    f"{totals[name, size]:,} objects {self._labelled_by}; IoU 0.5.",
+                    f"{totals[name, size]:,} objects {self._labelled_by}; IoU 0.5."
+                    + f" It hurts only beyond {MINOR_TOLERANCE:g} point." * bool(minor),
                     partial(self._scores, name, size),
-                    list(self._curves[name, size][RAW].objects),
+                    list(objects),
+                    telling=[number for number, count in objects.items() if count],
+                    tolerance=MINOR_TOLERANCE if minor else 0.0,
                     kind=BENEFIT if headline or (whole and totals[name, size] >= MIN_OBJECTS) else FIGURE,
                     series=self._at_threshold[name].f1.series() if headline else {},
                     series_title=f"{name} F1",

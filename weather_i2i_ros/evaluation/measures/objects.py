@@ -41,11 +41,16 @@ class Events:
         """Noise excuses nothing on a frame that a method left as it was."""
         counts, ratio = self.counts(), Ratio(100)
         excused = min(1, MAX_NOISE_SHARE * self.objects / max(1, counts[NOISE]))
+        taken_off: dict[str, float] = defaultdict(float)
         for number, methods in changed.items():
             objects, wrong = self._frames.get(number, (0, dict.fromkeys(counts, 0)))
             for method, is_changed in methods.items():
-                ratio.add(method, number, wrong[method] - excused * wrong[NOISE] * is_changed, objects)
-        details = {"objects": self.objects, "counts": counts} | ({"class": name} if name else {})
+                by_noise = excused * wrong[NOISE] * is_changed
+                ratio.add(method, number, wrong[method] - by_noise, objects)
+                taken_off[method] += by_noise
+        details = {"objects": self.objects, "counts": counts, "taken_off": dict(taken_off)} | (
+            {"class": name} if name else {}
+        )
         if excused < 1:
             note += f" Noise costs this detector so much that only {MAX_NOISE_SHARE:.0%} is taken off."
         return ratio.task(
