@@ -1,4 +1,4 @@
-"""The Fast DDS profiles, and the environment that selects one."""
+"""The DDS profiles, and the environment that selects one."""
 
 import os
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from pathlib import Path
 LARGE_FRAMES = Path(__file__).parent / "profiles" / "fastdds_large_frames.xml"
 LOOPBACK = Path(__file__).parent / "profiles" / "fastdds_loopback.xml"
 LOOPBACK_UNICAST = Path(__file__).parent / "profiles" / "fastdds_loopback_unicast.xml"
+CYCLONE_LOOPBACK_UNICAST = Path(__file__).parent / "profiles" / "cyclonedds_loopback_unicast.xml"
 
 # Fast DDS 3 renamed the second to the first.
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
@@ -42,12 +43,17 @@ def profile_settings(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def confine_to_loopback() -> None:
-    """Keep this process and its children on loopback, in a domain of their own. Call before rclpy.init."""
+    """Keep this process and its children on loopback, in a domain of their own. Call before rclpy.init.
+
+    It uses Fast DDS, or Cyclone DDS if WEATHER_I2I_CYCLONE is 1.
+    """
+    cyclone = os.environ.get("WEATHER_I2I_CYCLONE") == "1"
     for name in (*PROFILE_VARIABLES, *_PEER_VARIABLES, "ROS_LOCALHOST_ONLY", "FASTDDS_BUILTIN_TRANSPORTS"):
         os.environ.pop(name, None)
     os.environ.update(
         _selecting(LOOPBACK_UNICAST),
-        RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+        CYCLONEDDS_URI=f"file://{CYCLONE_LOOPBACK_UNICAST}",
+        RMW_IMPLEMENTATION="rmw_cyclonedds_cpp" if cyclone else "rmw_fastrtps_cpp",
         ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",  # Leaves discovery to the profile.
         ROS_DOMAIN_ID=str(215 + os.getpid() % 17),  # Above Linux's ephemeral ports, and rarely used.
     )
