@@ -1,16 +1,22 @@
 """Synchronised cameras through one node, and through a bare relay. Sender and receiver share the node's cores."""
 
+import json
 import struct
 import sys
+import tempfile
 import time
+from fractions import Fraction
+from itertools import cycle
 from pathlib import Path
 
+import av
+import cv2
 import numpy as np
 import psutil
 from common import foggy_frames, parser, print_machine
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.memory import keep_freed_frames
@@ -24,18 +30,55 @@ options.add_argument("--height", type=int, default=1080, help="of a 16:9 frame")
 options.add_argument("--rate", type=float, default=30)
 options.add_argument("--seconds", type=float, default=20)
 options.add_argument("--through", nargs="+", choices=["relay", "node"], default=["relay", "node"])
+options.add_argument("--source", choices=["raw", "jpeg", "h264", "h265"], default="raw")
+options.add_argument("--compressed", action="store_true", help="receive /compressed in place of the image")
+options.add_argument("--pairs", action="store_true", help="group the cameras two by two")
+options.add_argument("--mask", action="store_true", help="hide the lowest fifth of each frame")
 arguments = options.parse_args()
 keep_freed_frames()
 print_machine()
 frames = foggy_frames(arguments.frames, (arguments.height, arguments.height * 16 // 9), 8)
-payloads = [bytes(messages.serialise(messages.image(messages.header(0), frame)))[STAMP.size :] for frame in frames]
+
+
+def camera_messages() -> list:
+    header = messages.header(0)
+    if arguments.source in ("raw", "jpeg"):
+        return [(messages.image if arguments.source == "raw" else messages.compressed)(header, f) for f in frames]
+    encoder = av.CodecContext.create(f"libx{arguments.source[1:]}", "w")
+    encoder.height, encoder.width = frames[0].shape
+    encoder.pix_fmt, encoder.time_base, encoder.bit_rate = "yuv420p", Fraction(1, 30), 8_000_000
+    encoder.options = {"preset": "veryfast", "tune": "zerolatency"}
+    encoder.options |= {"x265-params": "log-level=none:repeat-headers=1"} if arguments.source == "h265" else {}
+    packets = []
+    for number, frame in enumerate([*frames, *frames[::-1]]):  # One group of pictures, which is sent again and again.
+        picture = av.VideoFrame.from_ndarray(frame.pixels, format="rgb24").reformat(format="yuv420p")
+        picture.pts = number
+        packets += encoder.encode(picture)
+    fields = {"header": header, "format": arguments.source}
+    return [messages.new(messages.COMPRESSED_IMAGE, **fields, data=np.frombuffer(p, np.uint8)) for p in packets]
+
+
+payloads = [bytes(messages.serialise(message))[STAMP.size :] for message in camera_messages()]
+
+
+def node_command(topics: list[str], folder: Path) -> list[str]:
+    parameters = {"cameras": topics}
+    if arguments.pairs:
+        parameters["groups"] = [",".join(topics[n : n + 2]) for n in range(0, len(topics), 2)]
+    if arguments.mask:
+        scene = np.zeros(frames[0].shape, np.uint8)
+        scene[: arguments.height * 4 // 5] = 255
+        cv2.imwrite(str(folder / "mask.png"), scene)
+        parameters["masks"] = [str(folder / "mask.png")] * len(topics)
+    settings = (word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}"))
+    return [*NODE_COMMAND, "--ros-args", "--log-level", "error", *settings]
 
 
 def cpu_seconds(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:2])
 
 
-def measure(node: Node, count: int, through: str) -> None:
+def measure(node: Node, count: int, through: str, folder: Path) -> None:
     names, latencies = [f"/{through}{count}/cam{number}" for number in range(count)], [[] for _ in range(count)]
     executor = SingleThreadedExecutor()
     executor.add_node(node)
@@ -44,9 +87,13 @@ def measure(node: Node, count: int, through: str) -> None:
         seconds, nanoseconds = STAMP.unpack_from(data)
         into.append(1000 * (time.time() - seconds - nanoseconds / 1e9))
 
-    publishers = [node.create_publisher(Image, f"{name}/image_raw", 3) for name in names]
+    topics, kind = [f"{name}/image_raw" for name in names], Image if arguments.source == "raw" else CompressedImage
+    publishers = [node.create_publisher(kind, topic, 3) for topic in topics]
+    output, kind = ("sunny/image/compressed", CompressedImage) if arguments.compressed else ("sunny/image", Image)
     for name, into in zip(names, latencies, strict=True):
-        node.create_subscription(Image, f"{name}/sunny/image", lambda data, into=into: receive(data, into), 3, raw=True)
+        node.create_subscription(kind, f"{name}/{output}", lambda data, into=into: receive(data, into), 3, raw=True)
+
+    playlist = cycle(payloads)
 
     def spin(until: float) -> None:
         while (left := until - time.monotonic()) > 0:
@@ -55,15 +102,14 @@ def measure(node: Node, count: int, through: str) -> None:
     def play(ticks: int) -> float:
         """Returns the rate that was kept. Like a camera, it sends no burst after a stall."""
         due = start = time.monotonic()
-        for tick in range(ticks):
-            data = b"\0\1\0\0" + STAMP.pack(*divmod(time.time_ns(), 10**9))[4:] + payloads[tick % len(payloads)]
+        for _ in range(ticks):
+            data = b"\0\1\0\0" + STAMP.pack(*divmod(time.time_ns(), 10**9))[4:] + next(playlist)
             for publisher in publishers:
                 publisher.publish(data)
             spin(due := max(due + 1 / arguments.rate, time.monotonic() + 0.25 / arguments.rate))
         return ticks / (due - start)
 
-    began, topics = time.monotonic(), ",".join(f"{name}/image_raw" for name in names)
-    command = [*NODE_COMMAND, "--ros-args", "--log-level", "error", "-p", f"cameras:=[{topics}]"]
+    began, command = time.monotonic(), node_command(topics, folder)
     if through == "relay":
         command = [sys.executable, str(Path(__file__).with_name("relay.py")), *names]
     with running(command) as process:
@@ -90,7 +136,8 @@ def measure(node: Node, count: int, through: str) -> None:
     )
 
 
-with loopback_ros() as player:
+relayed = arguments.source == "raw" and not arguments.compressed
+with loopback_ros() as player, tempfile.TemporaryDirectory() as scratch:
     for cameras in arguments.cameras:
-        for name in arguments.through:
-            measure(player, cameras, name)
+        for name in arguments.through if relayed else ["node"]:
+            measure(player, cameras, name, Path(scratch))

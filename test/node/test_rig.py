@@ -1,5 +1,6 @@
 """Several cameras, their names and settings, video, and the node's lifecycle."""
 
+import array
 import importlib
 import threading
 import time
@@ -21,7 +22,7 @@ from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.node import outputs, rcl, video_link
 from weather_i2i_ros.node.ros_types import ros_type
 
-from support.pictures import difference, raw_message, save
+from support.pictures import difference, packed, raw_message, save
 from support.ros_peer import image_message, pixels, values
 from support.videos import encode_packets, moving_frames, packet_message
 
@@ -152,10 +153,19 @@ def test_compressed_follows_a_remapped_image_and_is_made_only_for_a_listener(sta
     peer.exchange(camera, image_message(fog), peer.listen("detector/input"))
     assert not made
     peer.node.destroy_subscription(list(peer.node.subscriptions)[-1])
-    (packed,) = peer.exchange(camera, image_message(fog), peer.listen("detector/input/compressed", CompressedImage))
-    assert packed.format == "bgr8; jpeg compressed bgr8"
-    decoded = cv2.imdecode(np.frombuffer(packed.data, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+    (result,) = peer.exchange(camera, image_message(fog), peer.listen("detector/input/compressed", CompressedImage))
+    assert result.format == "bgr8; jpeg compressed bgr8"
+    decoded = cv2.imdecode(np.frombuffer(result.data, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
     assert difference(decoded, translator(fog)).mean() < 3
+
+
+def test_a_jpeg_that_is_left_unchanged_is_not_encoded_again(start, peer, day, fog):
+    start(cameras=["cam/image/compressed"])
+    camera = peer.camera("cam/image/compressed", CompressedImage)
+    results = peer.listen("cam/sunny/image/compressed", CompressedImage)
+    for frame in (day, fog):
+        message = CompressedImage(format="jpeg", data=array.array("B", packed(frame[..., ::-1], ".jpg")))
+        assert (peer.exchange(camera, message, results)[0] == message) == (frame is day)
 
 
 @pytest.mark.parametrize(

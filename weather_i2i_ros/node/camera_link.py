@@ -22,9 +22,9 @@ from weather_i2i_ros.node.render_client import SupersededError
 from weather_i2i_ros.node.ros_types import all_reliable, qos
 from weather_i2i_ros.node.video_link import MAX_WAITING_PACKETS, VideoLink
 from weather_i2i_ros.node.worker import Workers
-from weather_i2i_ros.processing.pipeline import Pipeline, Status
+from weather_i2i_ros.processing.pipeline import Pipeline, Status, is_plain_jpeg
 from weather_i2i_ros.processing.setup import Setup
-from weather_i2i_ros.recordings.topics import is_output
+from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, is_output
 
 RAW_QUEUE = 5  # Room for a short stall, so that it shows as `dropped_busy` and not as a transport fault.
 
@@ -162,9 +162,21 @@ class CameraLink:
         self._workers.normalised.offer(Job(self, process, count, self._group, messages.stamp_ns(message) / 1e9))
 
     def _process(self, message: Any, arrived: float) -> None:
+        sunny = []
+
+        def emit(name: str, output: Any) -> None:
+            self.outputs.publish(name, output)
+            if name == SUNNY_IMAGE:  # It is encoded last, so that its calibration and status do not wait.
+                sunny.append(output)
+            else:
+                self.outputs.publish_compressed(name, output)
+
         try:
             self._pipeline.info = self._info.latest(message.header.frame_id)
-            status, deferred = self._pipeline.process(message, self.setup, self.outputs.wanted(), self.outputs.publish)
+            status, deferred = self._pipeline.process(message, self.setup, self.outputs.wanted(), emit)
+            if sunny:
+                untouched = status.state != "translated" and is_plain_jpeg(message)
+                self.outputs.publish_compressed(SUNNY_IMAGE, sunny.pop(), message if untouched else None)
         except Exception as error:  # One frame must never end the worker.
             status, deferred = Status("dropped", messages.ERROR, str(error)), {}
         self._health.finished(status, arrived)

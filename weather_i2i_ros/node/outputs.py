@@ -51,8 +51,11 @@ class Outputs:
         with suppress(KeyError, InvalidHandle):  # Its stream has just been switched off.
             if self._has_listener(name):
                 rcl.publish(self._publishers[name], message)
-            if self._has_listener(name + COMPRESSED):
-                rcl.publish(self._publishers[name + COMPRESSED], _compressed(message))
+
+    def publish_compressed(self, name: str, image: Any, encoded: Any | None = None) -> None:
+        """`encoded` is the same picture as a CompressedImage, if there is one already."""
+        if self._has_listener(name + COMPRESSED):
+            self.publish(name + COMPRESSED, encoded or _compressed(image))
 
     def _create(self, msgtype: str, topic: str) -> Any:
         return self._node.create_publisher(ros_type(msgtype), topic, qos(True, 2 if msgtype in messages.IMAGES else 10))

@@ -8,6 +8,8 @@ import os
 import sys
 import threading
 import time
+from functools import cache
+from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -16,14 +18,16 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
-from weather_i2i_ros.errors import WeatherError
+from weather_i2i_ros.errors import FrameError, WeatherError
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.images.video_packets import video_format
 from weather_i2i_ros.node.main import stop_on_signals
 from weather_i2i_ros.node.ros_types import ros_type
 from weather_i2i_ros.node.transport import profile_settings
 from weather_i2i_ros.recordings.bags.bag import Bag
 from weather_i2i_ros.recordings.bags.camera import require_cameras
 from weather_i2i_ros.recordings.bags.names import LegalNames, legal_name
+from weather_i2i_ros.recordings.bags.records import Record
 from weather_i2i_ros.recordings.bags.summary import BagSummary, summarise
 from weather_i2i_ros.recordings.paths import is_bag
 
@@ -44,6 +48,23 @@ def cameras_in(path: Path) -> list[str]:
     return [legal_name(camera.topic.name) for camera in require_cameras(*_opening(path), [])[0]]
 
 
+@cache
+def _played_as(msgtype: str) -> str:
+    """A video type whose ROS package is not installed goes out as a CompressedImage, which the node reads too."""
+    return msgtype if find_spec(msgtype.partition("/")[0]) else messages.COMPRESSED_IMAGE
+
+
+def _payload(record: Record) -> bytes:
+    if _played_as(record.topic.msgtype) == record.topic.msgtype:
+        return bytes(record.data)
+    try:
+        packet = messages.deserialise(record.data, record.topic.msgtype)
+    except FrameError:
+        return bytes(record.data)  # The node counts it as damaged.
+    fields = {"header": packet.header, "format": video_format(packet), "data": packet.data}
+    return bytes(messages.serialise(messages.new(messages.COMPRESSED_IMAGE, **fields)))
+
+
 def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
     bag, summary = _opening(path)
     publishers: dict[str, Any] = {}
@@ -53,7 +74,7 @@ def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
         if name not in publishers:
             if (legal := names.of(name)) != name:
                 node.get_logger().warning(f"playing {name!a} as {legal}, which ROS 2 accepts")
-            publishers[name] = node.create_publisher(ros_type(msgtype), legal, 5)
+            publishers[name] = node.create_publisher(ros_type(_played_as(msgtype)), legal, 5)
         return publishers[name]
 
     cameras = [publisher(*camera.topic[:2]) for camera in summary.cameras.values()]
@@ -70,7 +91,7 @@ def _play(node: Any, path: Path, loop: bool, stop: threading.Event) -> None:
                 offset = time.monotonic() - record.time_ns / 1e9 if offset is None else offset
                 if stop.wait(offset + record.time_ns / 1e9 - time.monotonic()):
                     return
-                publisher(*record.topic[:2]).publish(bytes(record.data))
+                publisher(*record.topic[:2]).publish(_payload(record))
         for loss in bag.losses:
             node.get_logger().warning(loss)
         if stop.wait(0.1 if loop else 1.0) or not loop:  # The last frames are still on their way.

@@ -56,6 +56,12 @@ class _FrameJob(NamedTuple):
         return matching_info(self.info, self.header, self.frame.shape)
 
 
+def is_plain_jpeg(message: Any) -> bool:
+    """Whether a camera's message can stand for its own untouched frame, which encoding again would change."""
+    jpeg = getattr(message, "__msgtype__", "") == messages.COMPRESSED_IMAGE and bytes(message.data[:2]) == b"\xff\xd8"
+    return jpeg and not any(word in message.format.lower() for word in ("bayer", "mono", "compressed rgb"))
+
+
 def _run_blocking(translator: Translator, shape: Shape, work: Callable[[Choice], Result]) -> Served:
     choice = translator.selection.prepare(shape)
     return Served(work(choice), choice.name)
