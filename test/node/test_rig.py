@@ -85,8 +85,9 @@ def test_cameras_in_one_namespace_keep_their_own_frames_settings_and_calibration
         assert (values(report.status[0])["model"], info.k[0]) == (model, focal_length)
 
     assert "one entry for each camera" in peer.set(strengths=[1.0]).reason
+    assert peer.set(strengths=[0, 1, 1]).successful
     assert "none.png" in peer.set(masks=["none.png", "", ""]).reason
-    assert peer.set(strength=0.5).successful
+    assert peer.set(strength=0.625, strengths=[1.0, 1.0, 0.8]).successful
     (image,) = peer.exchange(camera, message, streams[0])
     assert np.array_equal(pixels(image), translator.for_camera(strength=0.5, mask=mask)(fog))
 
@@ -173,6 +174,7 @@ def test_a_jpeg_that_is_left_unchanged_is_not_encoded_again(start, peer, day, fo
     [
         (["camera/sunny/image:=camera/image_raw"], {}, "both a camera and its own result"),
         (["a/sunny/image:=b/sunny/image"], {"cameras": ["a/image", "b/image"]}, "two cameras' results"),
+        (["camera/sunny/status:=camera/sunny/image"], {}, "cannot make the topics"),
         ([], {"cameras": ["a", "b"], "groups": ["a", "b"]}, 'write "a,b"'),
         ([], {"cameras": ["a", "b"], "groups": ["a,c"]}, "not among the cameras"),
         ([], {"output_namespaces": ["a b"]}, "output_namespaces: "),
@@ -263,7 +265,6 @@ def test_a_video_type_that_is_not_installed_is_named(monkeypatch):
 
 def test_a_manager_takes_it_through_its_lifecycle(start, peer, translator, fog):
     start(autostart=False, model="/nowhere")
-    threads = threading.active_count()
     clients = {
         kind: peer.node.create_client(kind, f"translate_node/{name}")
         for kind, name in ((ChangeState, "change_state"), (GetState, "get_state"))
@@ -282,6 +283,7 @@ def test_a_manager_takes_it_through_its_lifecycle(start, peer, translator, fog):
 
     assert after("configure") == "unconfigured"
     peer.diagnosis("not configured: /nowhere is not a model folder")
+    threads = set(threading.enumerate())
     assert peer.set(model="", cameras=["front/image"]).successful
     camera, images = peer.camera("front/image"), peer.listen("front/sunny/image")
     for _ in range(2):
@@ -294,5 +296,5 @@ def test_a_manager_takes_it_through_its_lifecycle(start, peer, translator, fog):
         peer.until(lambda: camera.get_subscription_count() == 0)
         assert after("cleanup") == "unconfigured"
         peer.until(lambda: peer.node.count_publishers("front/sunny/image") == 0)
-    peer.until(lambda: threading.active_count() <= threads + 1)  # The services' thread may have started since.
+    peer.until(lambda: set(threading.enumerate()) <= threads)
     assert after("shutdown") == "finalized"

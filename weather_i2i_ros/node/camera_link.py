@@ -59,7 +59,7 @@ class CameraLink:
         self._unusable = ""  # Why the source could not be subscribed to.
         self._camera_publishers: list[Any] = []
         self._sequence: int | None = None
-        self._packet_missing = False
+        self._packet_missing, self._subscribed_at = False, 0.0
         self._logged = ""
 
     def refresh(self) -> None:
@@ -113,7 +113,7 @@ class CameraLink:
     def _subscribe(self, source: Source | None) -> None:
         self._receiver.unsubscribe(self._subscription)
         self._subscription, self._source, self._sequence, self._unusable = None, source, None, ""
-        self._packet_missing = True
+        self._packet_missing, self._subscribed_at = True, time.monotonic()
         self._health.restart()
         if source is None:
             return
@@ -147,6 +147,8 @@ class CameraLink:
             self._health.count("dropped_busy", given_up)
 
     def _on_picture(self, picture: Picture) -> None:
+        if picture.tag < self._subscribed_at:  # The decoder has held it since someone last listened.
+            return
         if not picture.fault:
             self._offer(picture, picture.tag)
             return

@@ -45,7 +45,7 @@ def named_cameras(values: Mapping[str, Any], expand: Resolver, remap: Resolver) 
 
 def _chosen_groups(values: Mapping[str, Any], images: list[str], remap: Resolver) -> list[list[str]]:
     entries = list(filter(None, string_list(values, "groups")))
-    if entries == [NO_GROUPS]:
+    if [entry.lower() for entry in entries] == [NO_GROUPS]:
         return [[image] for image in images]
     groups = [[remap("groups", topic) for topic in re.findall(r"[^,\s]+", entry)] for entry in entries]
     require(

@@ -88,7 +88,8 @@ def _middleware() -> Iterator[Finding]:
         return
     yield Finding("ok", "middleware", middleware)
     if "fastrtps" not in middleware:
-        yield Finding("note", "profile", "the shipped profile is for Fast DDS; set up your own for large frames")
+        text = "the shipped profile is for Fast DDS; set up your own for large frames"
+        yield Finding("note", "profile", text, ("for Cyclone DDS, see Other middleware in docs/deployment.md",))
     elif own := transport.users_profile(os.environ):
         if own.endswith(".xml") and not os.path.isfile(own):
             yield Finding("FAIL", "profile", f"{own} does not exist", (f"use {transport.LARGE_FRAMES}",))

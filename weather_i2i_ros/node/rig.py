@@ -27,7 +27,7 @@ class Rig:
     """Its methods may be called from the executors' two threads."""
 
     def __init__(self, node: Node, values: Mapping[str, Any], renderer: RenderClient) -> None:
-        """Raises a WeatherError for a bad value, and has then started nothing."""
+        """Raises a WeatherError for a bad value, and then leaves no thread running."""
         self._node, self._renderer, self._lock = node, renderer, threading.Lock()
         self._cameras = cameras = named_cameras(values, self._expand, self._remap)
         bits = values["bit_depth"]
@@ -35,18 +35,24 @@ class Rig:
         given = [name for name, value in values.items() if value != PARAMETERS[name].default]
         self.setups = make_setups(values, given, len(cameras), None, renderer)
 
-        threads = min(len(cameras), cv2.getNumberOfCPUs())
+        cores, self._opencv_threads = cv2.getNumberOfCPUs(), cv2.getNumThreads()
+        if len(cameras) >= 2 * cores:  # Every core has frames of its own, so splitting one would only cost.
+            cv2.setNumThreads(1)
+        threads = min(len(cameras), cores)
         self._receiver = Receiver(node)
         self._workers = Workers(Pool("normalised", threads), Pool("rendered", 1))
         self._supervisors = normalised, occluded = Supervisor(threads), Supervisor()
         groups = {camera.group: Group() for camera in cameras if len(camera.group) > 1}
-        self._links = []
+        self._links: list[CameraLink] = []
         for camera, setup in zip(cameras, self.setups.cameras, strict=True):
             group = groups.get(camera.group)
             pipeline = Pipeline(camera.topics, bits, normalised.run, occluded.run, group)
-            self._links.append(
-                CameraLink(node, self._receiver, self._workers, pipeline, setup, group, camera.depth_topic)
-            )
+            try:
+                link = CameraLink(node, self._receiver, self._workers, pipeline, setup, group, camera.depth_topic)
+            except Exception as error:  # Such as two topics of different types that are remapped to one name.
+                self.close()
+                raise SettingError(f"cannot make the topics of {camera.topics.image}: {error}") from error
+            self._links.append(link)
         self._log_topics()
         self._log_groups()
 
@@ -81,6 +87,8 @@ class Rig:
         ended = [pool.stop(timeout_s=0.5) for pool in self._workers]
         for link in links:
             link.close()
+        if cv2.getNumThreads() != self._opencv_threads:
+            cv2.setNumThreads(self._opencv_threads)
         return all(ended) and not any(supervisor.busy for supervisor in self._supervisors)
 
     def _expand(self, parameter: str, topic: str) -> str:

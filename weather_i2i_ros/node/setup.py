@@ -1,5 +1,6 @@
 """The node's live parameters, checked and made into a Setup for each camera."""
 
+from array import array
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -53,9 +54,9 @@ def make_setups(
 
 def _strengths(values: Mapping[str, Any], count: int) -> list[float]:
     strength, given = checked_strength(values["strength"]), values["strengths"]
-    if given in ("", [], None):
+    factors = list(given) if isinstance(given, list | array) else [given]  # A service call gives an array.
+    if factors in ([], [""], [None]):
         return [strength] * count
-    factors = given if isinstance(given, list) else [given]
     require(len(factors) == count, f"strengths needs one entry for each camera, {count} and not {len(factors)}")
     return [strength * checked_number(factor, "each of strengths", 1) for factor in factors]
 

@@ -1,5 +1,6 @@
 """The node: its parameters, its lifecycle and /diagnostics."""
 
+import gc
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -68,6 +69,7 @@ class TranslateNode(LifecycleNode):
 
     def on_cleanup(self, _: Any) -> TransitionCallbackReturn:
         self.stop()
+        gc.collect()  # The cameras' callbacks make cycles, which would keep the models and their threads.
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
