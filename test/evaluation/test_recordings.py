@@ -143,10 +143,11 @@ def test_a_folder_from_pair_is_judged_on_its_test_split(tmp_path, monkeypatch):
     assert main([*words, str(folder)]) == 1
 
 
-def test_frames_of_other_places_get_no_paired_measure(tmp_path, drive, translator, monkeypatch):
-    for number in range(10):
+@pytest.mark.parametrize("count", [6, 10])
+def test_frames_of_other_places_get_no_paired_measure(tmp_path, drive, translator, monkeypatch, count):
+    for number in range(count):
         save(tmp_path / f"fog/{number}.png", drive.frame(3 * number, fog=0.3).pixels)
-        save(tmp_path / f"sunny/{number}.png", drive.frame(3 * ((number + 5) % 10)).pixels)
+        save(tmp_path / f"sunny/{number}.png", drive.frame(3 * ((number + count // 2) % count)).pixels)
     monkeypatch.setattr("weather_i2i_ros.evaluation.measures.realism.inception", lambda: lambda rgb: rgb.mean((0, 1)))
     report = run(tmp_path / "fog", translator, reference=tmp_path / "sunny", segmenter=lambda rgb: rgb[..., 0] // 99)
     assert not report["tasks"].keys() & {"psnr", "localisation", "segmentation", "detection"}

@@ -29,7 +29,7 @@ def test_it_resumes_and_merges_but_does_not_vouch_for_another_model(tmp_path, mo
 
     words = "evaluate one two --out out --detector support.toy_models:find_blocks --labels truth/{name}/labels.json"
     assert main([*words.split(), "--fail-if", "hurts"]) == 3
-    assert "one judged another model" in capsys.readouterr().err
+    assert "report on one is of another model" in capsys.readouterr().err
     report = json.loads(Path("out/report.json").read_text())
     assert {name: own["state"] for name, own in report["recordings"].items()} == {"one": "kept", "two": "done"}
     assert Path("out/one/report.json").read_bytes() == (STORED / "report.json").read_bytes()

@@ -87,6 +87,8 @@ def advise(report: Report) -> dict[str, Any]:
     choice = _choice(report, main) if main and not report["cannot_judge"] else None
     refusal = "Do not serve the model. " if hurt else ""
     reasons = [f"The model hurts. {_finding(task, MODEL)}." for task in hurt] + list(_comparison(report, main))
+    if main and choice and choice != MODEL:
+        reasons.insert(len(hurt), f"{_capital(NAMES[choice])} helps. {_finding(main, choice)}.")
 
     def advice(action: str, method: str | None, headline: str, *steps: str) -> dict[str, Any]:
         found = {"action": action, "method": method, "headline": refusal + headline, "task": key}
@@ -94,15 +96,16 @@ def advise(report: Report) -> dict[str, Any]:
 
     if choice and (unsettled := _with(report, choice, NOT_RULED_OUT)):
         headline = f"Collect more before serving {NAMES[choice]}: it helps, but harm is not ruled out."
-        steps = (f"{_finding(task, choice)}; {_outlook(report, task, choice)}." for task in unsettled)
+        whose = "" if choice == MODEL else f"With {NAMES[choice]}. "
+        steps = (f"{whose}{_finding(task, choice)}; {_outlook(report, task, choice)}." for task in unsettled)
         return advice(COLLECT_MORE, choice, headline, *steps)
     if choice:
         reasons.append(f"Every harm that was measured is within tolerance for {NAMES[choice]}.")
         return advice(SERVE, choice, f"Serve {NAMES[choice]}.", _SERVED_AS[choice])
     if hurt:
-        return advice(SERVE, RAW, "Keep the raw frames.", "Try `tune`, or a lower --strength, and judge that.")
+        return advice(SERVE, RAW, "Keep the raw frames.", "A lower --strength, or a tuned model, may pass.")
     if report["cannot_judge"]:
-        steps = (f"{reason[0].upper()}{reason[1:]}." for reason in report["cannot_judge"])
+        steps = (f"{_capital(reason)}." for reason in report["cannot_judge"])
         return advice(COLLECT_MORE, None, "Collect more: there is no verdict yet.", *steps)
     if main is None:
         step = "Export frames with `weather-i2i frames`, label a hundred or more, and pass them as --labels."
@@ -142,12 +145,11 @@ def _comparison(report: Report, main: Report | None) -> Iterator[str]:
         verdict = "The model helps" if result["verdict"] == HELPS else "The model is not shown to help"
         yield f"{verdict}. {_finding(main, MODEL)}."
     if against := result.get("against", {}).get("clahe"):
-        words = {BETTER: "It is better than CLAHE", WORSE: "It is worse than CLAHE"}
-        yield f"{words.get(against['verdict'], 'It cannot be told from CLAHE')}: {difference(against, unit)}."
+        words = {BETTER: "is better than", WORSE: "is worse than"}.get(against["verdict"], "cannot be told from")
+        yield f"The model {words} CLAHE: {difference(against, unit)}."
     for method in (method for method in BASELINES if main["methods"][method].get("verdict") == HELPS):
         if hurt := _with(report, method, HURTS):
-            name = NAMES[method][0].upper() + NAMES[method][1:]
-            yield f"{name} helps, but is ruled out, since it hurts on “{hurt[0]['title']}”."
+            yield f"{_capital(NAMES[method])} helps, but must not be served: it hurts on “{hurt[0]['title']}”."
 
 
 def _unit(task: Report) -> str:
@@ -162,7 +164,8 @@ def _finding(task: Report, method: str) -> str:
         first = result["decided_on"][0]
         result = task["cameras"][first]["methods"][method] if "cameras" in task else task["by_recording"][first][method]
         where = f" on {first}"
-    tolerance = f", tolerance {task['tolerance']:g}{_unit(task)}" if task["kind"] == HARM else " from raw"
+    unit = _unit(task).removesuffix("s" * (task["tolerance"] == 1))
+    tolerance = f", tolerance {task['tolerance']:g}{unit}" if task["kind"] == HARM else " from raw"
     return f"{task['title']}{where}: {difference(result, _unit(task))}{tolerance}"
 
 
@@ -193,6 +196,10 @@ def _rounded(number: float) -> int:
 
 def _duration(seconds: float) -> str:
     return f"{_rounded(seconds)} s" if seconds < 100 else f"{_rounded(seconds / 60):,} min"
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _count(number: int, noun: str) -> str:

@@ -11,9 +11,11 @@ import numpy as np
 from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.pair_folder import PAIRS, TestSplit
 from weather_i2i_ros.evaluation.sample import ReferenceFrame
+from weather_i2i_ros.evaluation.verdicts import MIN_SEGMENTS
 from weather_i2i_ros.images.compressed import encode_image, read_image
 from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.recordings.matching import likeness
 from weather_i2i_ros.recordings.matching.checked import CheckedMatches, match_and_check
 from weather_i2i_ros.recordings.paths import open_recording
 from weather_i2i_ros.recordings.recording import Recording, evenly, require_frames
@@ -40,7 +42,10 @@ class Reference:
         else:
             sunny = open_recording(source, camera=ours.recording.topic, any_camera=True, bit_depth=bit_depth)
             self.route = Route(sunny)
-            checked = match_and_check(ours, self.route, check=not (options.no_check or options.aligned))
+            check = not (options.no_check or options.aligned)
+            checked = match_and_check(ours, self.route, check=check)
+            if check and not checked.objection:
+                checked = checked._replace(objection=_objection_to_few(ours, self.route, checked.matches))
         matches, self.points, self.notes, self.objection = checked
         self.matched_by, numbers = matches.matched_by, matches.numbers
         usable = () if self.objection else judged
@@ -64,6 +69,20 @@ class Reference:
 
     def frames(self) -> Iterator[tuple[str, Array]]:
         return ((name, read_image(path).to_rgb()) for name, path in self._files.items())
+
+
+def _objection_to_few(ours: Route, sunny: Route, matches: Matches) -> str | None:
+    """`pair` gives a few pairs the benefit of the doubt. A verdict can rest on as few, so they must look alike."""
+    if matches.matched_by == "position" or not MIN_SEGMENTS <= (matches.numbers >= 0).sum() < likeness.MIN_RANKED:
+        return None
+    samples = likeness.compare_by_order(ours, sunny, matches.numbers)
+    paired = [(own.scores, own.scores[own.candidates == matches.numbers[own.frame]]) for own in samples]
+    paired = [(scores, right) for scores, right in paired if len(right)]
+    if not paired or np.median([right for _, right in paired]) >= likeness.ALIKE:
+        return None
+    if np.mean([right >= scores.max() for scores, right in paired]) > 0.5:
+        return None
+    return "most look no more like their sunny frames than like others. If they are right, pass --no-check"
 
 
 def is_aligned(rgb: Array, reference: Array) -> bool:

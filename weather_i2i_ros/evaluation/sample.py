@@ -28,8 +28,10 @@ class Sample:
     """RGB by method. A method that changed nothing holds the raw array itself."""
     reference: ReferenceFrame | None = None
     ceiling: ReferenceFrame | None = None
+    reduced: dict[str, Array] | None = None
+    """In a drive, `images` at the size at which motion is followed."""
     previous: dict[str, Array] | None = None
-    """The frame before, by method, where frames follow one another."""
+    """The same for the frame before, where frames follow one another."""
     noisy: Array | None = None
     """The raw frame with harmless noise, which shows how much a detector wavers by itself."""
     _results: dict[tuple[object, int], Any] = field(default_factory=dict)

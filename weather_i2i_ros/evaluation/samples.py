@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from weather_i2i_ros.evaluation.baselines import BASELINES
+from weather_i2i_ros.evaluation.measures.steadiness import for_flow
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.sample import RAW, Sample
 from weather_i2i_ros.images.frame import Array, Frame
@@ -75,12 +76,12 @@ class Samples:
         self._to_time: list[Frame] = []
 
     def __iter__(self) -> Iterator[Sample]:
-        last_images: dict[str | None, dict[str, Array]] = {}
-        for judged, sample in ordered_map(self._prepared, self._translated()):
+        last: dict[str | None, dict[str, Array] | None] = {}
+        for follows, sample in ordered_map(self._prepared, self._translated()):
             camera = topic_of(self._plan.route.recording, sample.name)
-            if judged.follows and judged.previous is None:
-                sample.previous = last_images[camera]
-            last_images[camera] = sample.images
+            if follows and sample.previous is None:
+                sample.previous = last[camera]
+            last[camera] = sample.reduced
             yield sample
 
     def _translated(self) -> Iterator[_Judged]:
@@ -104,19 +105,21 @@ class Samples:
             yield _Judged(number, last[camera], follows, previous)
             number += 1
 
-    def _prepared(self, judged: _Judged) -> tuple[_Judged, Sample]:
+    def _prepared(self, judged: _Judged) -> tuple[bool, Sample]:
         """On several threads, so a detector runs here only if it may."""
         plan, name = self._plan, judged.frame.stamped.name
         reference, ceiling = (drive.frame_for(name) if drive else None for drive in (plan.reference, plan.ceiling))
-        previous = judged.previous.images() if judged.previous else None
-        sample = Sample(judged.number, name, judged.frame.images(), reference, ceiling, previous)
+        previous = for_flow(judged.previous.images()) if judged.previous else None
+        sample = Sample(judged.number, name, judged.frame.images(), reference, ceiling, previous=previous)
+        if judged.frame.stamped.stamp is not None:
+            sample.reduced = for_flow(sample.images)
         if plan.detector:
             sample.noisy = with_noise(sample.raw, judged.number)
             if name in plan.raw_detections:
                 sample.remember(plan.detector, sample.raw, plan.raw_detections[name])
             for rgb in (*sample.images.values(), sample.noisy) if plan.detector.thread_safe else ():
                 sample.result(plan.detector, rgb)
-        return judged, sample
+        return judged.follows, sample
 
     def latencies_ms(self) -> dict[str, dict[str, float]]:
         """On a few of the frames, once the judging has ended and no longer takes the cores."""

@@ -101,10 +101,10 @@ def _why_it_cannot_judge(
     tasks: dict[str, Any], summaries: dict[str, dict[str, Any]], model_digest: str | None, failed: Sequence[str]
 ) -> Iterator[str]:
     if failed:
-        yield f"{_listed(failed)} failed, and may hold the harm; the same command tries again"
+        yield f"there is no report on {_listed(failed)}, which failed; the same command tries again"
     models = {name: own["inputs"].get("model", "") for name, own in summaries.items()}
     if others := [name for name, model in models.items() if model_digest and model_digest[:12] not in model]:
-        yield f"{_listed(others)} judged another model, {models[others[0]]}; --overwrite judges this one"
+        yield f"the report on {_listed(others)} is of another model, {models[others[0]]}; --overwrite judges this one"
     # Enough recordings are evidence together, however short each is.
     inputs = {key: value for own in summaries.values() for key, value in own["inputs"].items()}
     if any(why_it_cannot_judge({"tasks": tasks, "inputs": inputs})):

@@ -36,7 +36,9 @@ def is_yolo(path: Path) -> bool:
 def class_names(names: Any) -> dict[str, str]:
     """By id, from `names` in either of Ultralytics' forms."""
     require(isinstance(names, list | dict) and bool(names), "`names` must list the classes")
-    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
+    for number, name in pairs:
+        require(name is not None, f"class {number} has no name")
     return {str(number): str(name) for number, name in pairs}
 
 

@@ -14,7 +14,7 @@ BLOCKS = 10, 6
 FLICKER_TOLERANCE, DAYLIGHT_TOLERANCE = 1.0, 2.0  # Levels of 255.
 
 
-def _reduced(images: dict[str, Array]) -> dict[str, Array]:
+def for_flow(images: dict[str, Array]) -> dict[str, Array]:
     return {method: cv2.resize(rgb, FLOW_SIZE, interpolation=cv2.INTER_AREA) for method, rgb in images.items()}
 
 
@@ -22,14 +22,11 @@ class Flicker:
     def __init__(self) -> None:
         self._ratio = Ratio()
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        self._last: tuple[Array | None, dict[str, Array]] = None, {}
 
     def add(self, sample: Sample) -> None:
-        if sample.previous is None:
+        now, before = sample.reduced, sample.previous
+        if now is None or before is None:
             return
-        last_raw, last = self._last
-        now, before = _reduced(sample.images), last if sample.previous[RAW] is last_raw else _reduced(sample.previous)
-        self._last = sample.raw, now
         current, earlier = (cv2.cvtColor(images[RAW], cv2.COLOR_RGB2GRAY) for images in (now, before))
         flow = self._flow.calc(current, earlier, None)  # type: ignore[call-overload]
         origins = flow + np.dstack(np.meshgrid(*map(np.arange, FLOW_SIZE))).astype(np.float32)
