@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from weather_i2i_ros.inference.group import Group
     from weather_i2i_ros.inference.translator import Translator
     from weather_i2i_ros.occlusions.occlusion import Occlusion
+    from weather_i2i_ros.occlusions.ramp import Ramp
+    from weather_i2i_ros.occlusions.stack import Stack
 
-__all__ = ["Group", "Occlusion", "Translator", "WeatherError"]
+__all__ = ["Group", "Occlusion", "Ramp", "Stack", "Translator", "WeatherError"]
 __version__ = "0.2.0"
 
 # Both libraries report usage unless told otherwise before they are imported.
@@ -32,4 +34,12 @@ def __getattr__(name: str) -> Any:
         from weather_i2i_ros.occlusions.occlusion import Occlusion
 
         return Occlusion
+    if name == "Ramp":
+        from weather_i2i_ros.occlusions.ramp import Ramp
+
+        return Ramp
+    if name == "Stack":
+        from weather_i2i_ros.occlusions.stack import Stack
+
+        return Stack
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

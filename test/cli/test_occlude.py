@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-from weather_i2i_ros import Occlusion
+from weather_i2i_ros import Occlusion, Stack
 from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.raw import BitDepth
@@ -69,3 +69,26 @@ def test_a_compressed_camera_gets_a_lossless_mask(tmp_path, day):
     expected = Occlusion("raindrops").with_mask(day, bags.at(0) / 1e9, camera="/cam")[1]
     assert np.array_equal(cv2.imdecode(mask.data, cv2.IMREAD_UNCHANGED), expected)
     assert main(["translate", str(tmp_path / "out"), str(tmp_path / "both")]) == 0
+
+
+def test_kinds_stack_and_ramp_in_a_bag(tmp_path, day):
+    source = bags.write_ros2(tmp_path / "in", [bags.frame_entry(number, day) for number in range(3)])
+    last = (bags.at(2) - bags.at(0)) / 1e9
+    words = "--kind", "snow", "--kind", "dirt", "--ramp", f"0=0,{last}=4", "--set", "dirt.severity=1", "--set", "wind=3"
+    assert occlude(source, tmp_path / "out", *words) == 0
+    images = bags.on(tmp_path / "out", "/cam/snow_dirt/image")
+    for number, (image, severity) in enumerate(zip(images, (0, 2, 4), strict=True)):
+        stack = Stack(Occlusion("snow", severity, wind=3), Occlusion("dirt", 1))
+        expected = stack(day, bags.at(number) / 1e9, camera="/cam")
+        assert np.array_equal(messages.decode(image, BitDepth()).to_rgb(), expected)
+
+
+def test_a_ramp_needs_a_drive(tmp_path, day, capsys):
+    save(tmp_path / "in/a.png", day), save(tmp_path / "in/b.png", day)
+    words = tmp_path / "in", tmp_path / "out", "--kind", "fog", "--ramp", "0=0,0.1=5"
+    assert occlude(*words) == 1
+    assert "--sequence" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+    assert occlude(*words, "--sequence") == 0
+    assert np.array_equal(load(tmp_path / "out/a.png"), day)
+    assert np.array_equal(load(tmp_path / "out/b.png"), Occlusion("fog", 5)(day))

@@ -13,7 +13,7 @@ def test_no_option_keeps_only_its_last_value(verb):
 @pytest.mark.parametrize(
     ("words", "option"),
     [
-        ("occlude a b --kind dirt --kind fog", "--kind"),
+        ("occlude a b --kind dirt --ramp 0=0,1=5 --ramp 0=0,2=5", "--ramp"),
         ("occlude a --seed 0 b --kind dirt --see=1", "--seed"),
         ("tune a --out b --detector c --camera /left --camera /right", "--camera"),
         ("evaluate a --out b --sweep fog --sweep dirt", "--sweep"),

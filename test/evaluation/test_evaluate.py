@@ -225,7 +225,7 @@ def test_the_page_in_a_browser(tmp_path):
         box = page.locator("#advice").bounding_box()
         assert box["y"] + box["height"] < page.viewport_size["height"]
         assert hostile.partition("{")[0] in page.locator("figcaption").first.inner_text()
-        assert page.locator("table.sweep tr").count() == 9
+        assert page.locator("table.sweep tr").count() == 15
         assert page.locator(".plot polyline").count() >= 4
         assert page.evaluate("[...document.images].every(image => image.naturalWidth == 200)")
         picture = page.locator(".compare").first

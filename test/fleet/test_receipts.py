@@ -11,7 +11,6 @@ from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.fleet.run import _jobs
 from weather_i2i_ros.fleet.work import Evaluation
 from weather_i2i_ros.inference.model import load_model
-from weather_i2i_ros.occlusions import KINDS
 from weather_i2i_ros.processing.translate import TranslateOptions
 
 from support.toy_models import yolo_blocks
@@ -82,7 +81,10 @@ def test_a_run_of_0_2_0_resumes(work):
 
     def kept(**changes):
         translation = replace(work.translation, cameras=("/cam",), sequence=True, **changes)
-        return job(Evaluation(translation, Options(detector=None, sweep=KINDS)), "bag/0.mcap").kept()
+        return job(
+            Evaluation(translation, Options(detector=None, sweep=("raindrops", "dirt", "fog", "composite"))),
+            "bag/0.mcap",
+        ).kept()
 
     assert (kept().text, kept().older_release) == ("as it was", "0.2.0")
     assert (kept(strength=0.5), kept(overwrite=True)) == (None, None)

@@ -19,7 +19,7 @@ def test_streams_come_and_go_while_it_runs_and_match_the_library(start, peer, da
     settings = [str(tmp_path / "p.yaml"), "raindrops.sigma=2"]
     assert peer.set(occlusions=["raindrops"], severity=4, seed=7, occlusion_settings=settings).successful
     for change, cause in [
-        ({"occlusions": ["snow"]}, "unknown kind"),
+        ({"occlusions": ["hail"]}, "unknown kind"),
         ({"occlusion_settings": ["dirt.alpha=9"]}, "alpha"),
     ]:
         assert cause in peer.set(**change).reason

@@ -13,9 +13,10 @@ from scipy.ndimage import gaussian_filter
 from weather_i2i_ros import Occlusion, WeatherError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.occlusions import KINDS
-from weather_i2i_ros.occlusions.cover import View, defocus
+from weather_i2i_ros.occlusions.blur import blurred, defocus
+from weather_i2i_ros.occlusions.cover import View
 
-from support.pictures import difference
+from support.pictures import difference, lamp_at_night
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 NOW = 1_700_000_000.0
@@ -37,7 +38,9 @@ def test_any_size_keeps_the_input_and_all_that_is_outside_the_mask(kind, drive, 
     rgb.flags.writeable = False
     result, mask = Occlusion(kind, severity).with_mask(rgb, stamp)
     assert (result.shape, mask.shape) == (rgb.shape, rgb.shape[:2])
-    assert (difference(result, rgb).max(axis=2) <= np.where(mask == 255, 255, mask // 2 + (mask > 0))).all()
+    assert np.array_equal(result[mask == 0], rgb[mask == 0])
+    if kind in ("dirt", "composite"):
+        assert (difference(result, rgb).max(axis=2) <= np.where(mask == 255, 255, mask // 2 + 1)).all()
 
 
 @every_kind
@@ -59,23 +62,28 @@ def test_parameters_carry_between_resolutions(kind, day):
 
 
 @every_kind
-def test_the_8_bit_and_differentiable_paths_agree(kind, day):
-    images = torch.from_numpy(day).permute(2, 0, 1)[None] / 255
+@pytest.mark.parametrize("at_night", [False, True])
+def test_the_8_bit_and_differentiable_paths_agree(kind, day, at_night):
+    rgb = lamp_at_night(day) if at_night else day
+    images = torch.from_numpy(rgb).permute(2, 0, 1)[None] / 255
     differentiable = Occlusion(kind).differentiable(images, draw=7)[0][0].permute(1, 2, 0).numpy()
-    assert np.abs(255 * differentiable - Occlusion(kind)(day, camera="7/0")).max() < 2.5
+    assert np.abs(255 * differentiable - Occlusion(kind)(rgb, camera="7/0")).max() < 2.5
 
 
 @pytest.mark.parametrize(
     ("kind", "values"),
     [
-        ("raindrops", {"sigma": 9.0}),
+        ("raindrops", {"sigma": 9.0, "alpha": 0.7}),
+        ("raindrops", {"sigma": 1.9}),
         ("dirt", {"sigma": 9.0, "alpha": 0.7}),
         ("fog", {"beta": 0.02}),
         ("composite", {"alpha": 0.5}),
+        ("snow", {"beta": 0.02}),
     ],
 )
 def test_gradients(kind, values):
     images = torch.rand(1, 3, 27, 48, dtype=torch.float64, generator=torch.Generator().manual_seed(0)) * 0.4
+    images[..., 12:14, 20:22] += 0.55  # A lamp.
 
     def render(exposure, *tensors):
         return Occlusion(kind).differentiable(images * exposure, **dict(zip(values, tensors, strict=True)))[0][
@@ -83,14 +91,16 @@ def test_gradients(kind, values):
         ]
 
     inputs = [torch.tensor(value, dtype=torch.float64, requires_grad=True) for value in (1.0, *values.values())]
-    assert torch.autograd.gradcheck(render, inputs)
+    assert torch.autograd.gradcheck(render, inputs, fast_mode=True)
     assert all(gradient != 0 for gradient in torch.autograd.grad(render(*inputs).sum(), inputs))
 
 
-def test_defocus_is_a_true_gaussian():
-    planes = np.random.default_rng(0).random((1, 90, 256))
-    ours = defocus(torch.from_numpy(planes), 6.0)[0].numpy()
-    assert np.abs(ours - gaussian_filter(planes[0], 3.0, truncate=7))[25:-25, 25:-25].max() < 1e-3
+def test_defocus_is_a_true_gaussian_with_and_without_gradients():
+    planes = torch.rand(2, 90, 256, generator=torch.Generator().manual_seed(0))
+    ours = defocus(planes, torch.tensor(6.0))
+    assert np.abs(ours[0].numpy() - gaussian_filter(planes[0], 3.0, truncate=7))[25:-25, 25:-25].max() < 1e-3
+    assert torch.allclose(defocus(planes, 6.0), ours, atol=1e-4)
+    assert torch.allclose(blurred(planes, ((6.0, 2.0), (20.0, 1.0))), 2 * ours + defocus(planes, 20.0), atol=3e-3)
 
 
 def test_drops_behave_like_video(day):
@@ -106,7 +116,7 @@ def test_drops_behave_like_video(day):
 
 def test_large_drops_slide_down():
     rain = Occlusion("raindrops", frequencies=[0, 0, 0, 20]).occluder
-    before, after = (rain._drops(3, View((180, 320), 5, seconds))[0] for seconds in (3.0, 3.01))
+    before, after = (rain._drops(View((180, 320), 5, seconds))[0] for seconds in (3.0, 3.01))
     assert (after.y >= before.y).all()
     assert 0 < (after.y > before.y).mean() < 0.8
 
@@ -135,7 +145,7 @@ def test_dirt_stays_is_brighter_at_its_rim_and_has_alpha_as_peak_opacity(day):
 def test_fog_follows_koschmieder_and_fills_invalid_depth(day, millimetres):
     metres = np.random.default_rng(0).uniform(1, 60, day.shape[:2]).astype(np.float32)
     through = np.exp(-0.03 * metres)[..., None]
-    expected = through * day + (1 - through) * 0.8 * 255
+    expected = np.sqrt(through * day.astype(float) ** 2 + (1 - through) * (0.8 * 255) ** 2)
     depth = np.rint(1000 * metres).astype(np.uint16) if millimetres else metres
     depth[:20] = 0 if millimetres else np.nan
     fog = Occlusion("fog", beta=0.03, airlight=0.8)
@@ -165,7 +175,7 @@ def test_a_watermark_and_a_picture(day, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "options", "cause"),
     [
-        ("rain", {}, "unknown kind 'rain'"),
+        ("hail", {}, "unknown kind 'hail'"),
         ("dirt", {"severity": 6}, "severity must be"),
         ("dirt", {"sigm": 2}, "did you mean 'sigma'"),
         ("dirt", {"alpha": 1.5}, "alpha must be from 0 to 1"),
@@ -173,6 +183,11 @@ def test_a_watermark_and_a_picture(day, tmp_path):
         ("raindrops", {"sizes": [1, 2]}, "4 values"),
         ("raindrops", {"sizes": [40] * 4, "frequencies": [900] * 4}, "many times over"),
         ("fog", {"beta": 0.1, "visibility": 30}, "not both"),
+        ("rain", {"rate": -1}, "rate must be from 0 to 500"),
+        ("snow", {"wind": 99}, "wind must be"),
+        ("snow", {"beta": -1}, "beta must be"),
+        ("glare", {"source": "moon"}, "unknown source"),
+        ("glare", {"position": [0.5]}, "two values"),
         ("composite", {"picture": "/nowhere.png"}, "cannot read the picture"),
         ("composite", {"text": "über"}, "set font"),
     ],

@@ -53,3 +53,11 @@ def save(path, rgb):
 
 def load(path):
     return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+
+
+def lamp_at_night(day):
+    """The scene in the dark, with a round orange lamp of level 250 just above its middle."""
+    height, width = day.shape[:2]
+    night, centre = day // 8, (width // 2, height * 2 // 5)
+    cv2.circle(night, centre, width // 40, (150, 80, 20), -1)
+    return cv2.circle(night, centre, width // 64, (250, 250, 250), -1)

@@ -3,21 +3,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from weather_i2i_ros.cli import options
-from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, KINDS
+from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, KINDS, kinds_of, takes_depth
 
 if TYPE_CHECKING:
-    from weather_i2i_ros.occlusions.occlusion import Occlusion
+    from weather_i2i_ros.occlusions.occlusion import Renderer
     from weather_i2i_ros.recordings.recording import Skipped
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser)
     options.add_output(parser)
-    parser.add_argument("--kind", required=True, choices=KINDS)
-    parser.add_argument("--severity", type=float, default=DEFAULT_SEVERITY, metavar="0..5", help="default: 3")
+    text = f"{', '.join(KINDS)}; repeat it to stack them"
+    parser.add_argument("--kind", required=True, action="append", type=options.stack, metavar="KIND", help=text)
+    how_much = parser.add_mutually_exclusive_group()
+    how_much.add_argument("--severity", type=float, default=DEFAULT_SEVERITY, metavar="0..5", help="default: 3")
+    options.add_ramp(how_much, "severities by seconds from the first frame, such as 0=0,30=5")
+    text = "count the ramp's seconds from this stamp instead"
+    parser.add_argument("--ramp-start", type=float, metavar="STAMP", help=text)
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     options.add_parameters(parser, "wins over severity")
-    parser.add_argument("--depth", metavar="SOURCE", help="for fog: a topic of the bag, or a folder or file of depth")
+    parser.add_argument("--depth", metavar="SOURCE", help="for fog, rain and snow: a topic, folder or file")
     parser.add_argument("--masks", type=Path, metavar="DIR", help="write masks there; a bag has them as a topic")
     parser.add_argument("--model", default="", metavar="M", help="a guided generator, to change the weather first")
     options.add_style(parser)
@@ -26,20 +31,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from weather_i2i_ros.cli.printing import print_written
-    from weather_i2i_ros.occlusions.occlusion import Occlusion
-    from weather_i2i_ros.occlusions.parameters import read_values
+    from weather_i2i_ros.occlusions.parameters import read_values_by_kind
+    from weather_i2i_ros.occlusions.ramp import Ramp
+    from weather_i2i_ros.occlusions.stack import Stack
     from weather_i2i_ros.recordings.paths import is_bag
     from weather_i2i_ros.settings import require
 
-    require(arguments.kind == "fog" or not arguments.depth, "--depth is for --kind fog")
     require(bool(arguments.model or not arguments.style), "--style needs --model")
-    values = read_values(arguments.kind, arguments.params, arguments.set)
-    occlusion = Occlusion.from_values(arguments.kind, arguments.severity, arguments.seed, values)
+    require(bool(arguments.ramp) or arguments.ramp_start is None, "--ramp-start needs --ramp")
+    severity = Ramp.parse([arguments.ramp], arguments.ramp_start) if arguments.ramp else arguments.severity
+    values = read_values_by_kind(kinds_of("+".join(arguments.kind)), arguments.params, arguments.set)
+    occlusion = Stack.from_values(severity, arguments.seed, values)
+    require(takes_depth(occlusion.kind) or not arguments.depth, "--depth is for --kind fog, rain or snow")
     count, skipped = (_bag if is_bag(arguments.source) else _media)(arguments, occlusion)
     print_written(count, arguments.out, skipped)
 
 
-def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
+def _bag(arguments: argparse.Namespace, occlusion: "Renderer") -> tuple[int, "Skipped"]:
     from weather_i2i_ros.inference.translator import Translator
     from weather_i2i_ros.processing.bag import rewrite_bag
     from weather_i2i_ros.processing.bag_plan import BagOptions
@@ -49,6 +57,7 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
     from weather_i2i_ros.settings import require
 
     require(not arguments.masks, f"a bag gets its masks as the topic {occlusion.kind}/mask; leave out --masks")
+    require(occlusion.kind == "fog" or not arguments.depth, "in a bag, --depth is for --kind fog alone")
     check_bag_output(arguments.source, arguments.out, arguments.overwrite, arguments.storage)
     weather = options.translator(arguments) if arguments.model else None
     setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion}, weather=weather)
@@ -63,7 +72,7 @@ def _bag(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "S
     return rewrite_bag(arguments.source, arguments.out, setup, occlusion_types(occlusion.kind), for_bag)
 
 
-def _media(arguments: argparse.Namespace, occlusion: "Occlusion") -> tuple[int, "Skipped"]:
+def _media(arguments: argparse.Namespace, occlusion: "Renderer") -> tuple[int, "Skipped"]:
     from weather_i2i_ros.processing.occlude import mask_name, occlude_media
     from weather_i2i_ros.recordings.outputs import check_folder_output, check_media_output, check_output
     from weather_i2i_ros.recordings.paths import open_media

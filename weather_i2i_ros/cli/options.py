@@ -2,9 +2,12 @@
 
 import argparse
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from weather_i2i_ros.errors import SettingError
 
 if TYPE_CHECKING:
     from weather_i2i_ros.inference.translator import Translator
@@ -24,6 +27,32 @@ def count(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be 1 or more, got {text}")
     return int(text)
+
+
+def stack(text: str) -> str:
+    """A kind of occlusion, or several joined by a plus."""
+    from weather_i2i_ros.occlusions import kinds_of
+
+    with _as_usage_error():
+        return "+".join(kinds_of(text))
+
+
+def add_ramp(parser: "argparse._ActionsContainer", text: str) -> None:
+    def ramp(word: str) -> str:
+        from weather_i2i_ros.occlusions.ramp import Ramp
+
+        with _as_usage_error():
+            return str(Ramp.parse([word]))
+
+    parser.add_argument("--ramp", type=ramp, metavar="SECONDS=SEVERITY,...", help=text)
+
+
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except SettingError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,6 @@ from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.images.raw import BitDepth, decode_raw
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.node.player import NODE_COMMAND, Playback, Player, loopback_ros, running
-from weather_i2i_ros.occlusions import KINDS
 from weather_i2i_ros.recordings.recording import Recording, require_frames
 from weather_i2i_ros.recordings.video import write_video
 from weather_i2i_ros.threads import ordered_map
@@ -32,6 +31,7 @@ logger = logging.getLogger(__name__)
 RATE_HZ = 30
 DRIVE_SHAPE = 1080, 1920
 STILL_FRAMES = 10  # The least that an unrelated still stays on screen.
+SHOWN_KINDS = "raindrops", "dirt", "fog", "snow"
 
 
 def run_demo(recording: Recording | None, out: Path, model: str, seconds: float) -> str:
@@ -43,7 +43,7 @@ def run_demo(recording: Recording | None, out: Path, model: str, seconds: float)
     first = _decode(clips[0])
     translator.selection.prepare(first.shape)  # On a GPU, this leaves the node an engine in the cache.
 
-    kinds = KINDS if find_spec("torch") else ()
+    kinds = SHOWN_KINDS if find_spec("torch") else ()
     if not kinds:
         logger.info("the occlusions are left out: they need `pip install '.[occlusions]'`")
     parameters = {"model": model, "cameras": ["/camera/image_raw", "/small/image_raw"], "occlusions": kinds or ""}

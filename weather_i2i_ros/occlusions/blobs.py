@@ -8,14 +8,15 @@ import torch
 from torch import Tensor
 
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.occlusions.cover import REFERENCE_WIDTH
+from weather_i2i_ros.inference.fused_loop import compiled
+from weather_i2i_ros.occlusions.blur import REFERENCE_WIDTH
 
 _WINDOW = 1.3  # In radii: as far as a bent outline reaches.
 _PHASE = 40  # Makes a phase of any angle from another small noise value.
 
 
 class Blobs(NamedTuple):
-    """N blobs of about one size."""
+    """N blobs."""
 
     x: Array
     """In frame widths, as `y` is in frame heights."""
@@ -46,22 +47,43 @@ def rasterise(blobs: Blobs, shape: tuple[int, int], like: Tensor) -> Pixels:
     """Work is done in a window around each blob, so the cost follows their area and not the frame's."""
     height, width = shape
     radii = np.maximum(blobs.radius * width / REFERENCE_WIDTH, 1e-3)
-    wide = min(math.ceil(_WINDOW * radii.max(initial=0) + 1), 2 * width)
-    tall = min(math.ceil(_WINDOW * (radii * (1 + blobs.elongation)).max(initial=0) + 1), 2 * height)
-    table = np.stack([blobs.x * width, blobs.y * height, radii, blobs.elongation, *blobs.noise])
-    x0, y0, radius, elongation, a, b, c = like.new_tensor(table)[..., None, None]
-    columns = x0.floor() + torch.arange(-wide, wide + 1, device=like.device)
-    rows = y0.floor() + torch.arange(-tall, tall + 1, device=like.device)[:, None]
-    y = (rows + 0.5 - y0) / (radius * (1 + elongation))
-    x = (columns + 0.5 - x0) / radius / (1 + 0.4 * torch.tanh(elongation * y))  # Narrow above, full below.
-    angle = torch.atan2(y, x)
-    distance = torch.hypot(x, y) * (1 + a * torch.sin(2 * angle + _PHASE * b) + b * torch.sin(3 * angle + _PHASE * c))
-    coverage = ((1 - distance) * radius + 0.5).clamp(0, 1) * (2 * radius).clamp(max=1)
-    coverage = coverage * ((columns >= 0) & (columns < width)) * ((rows >= 0) & (rows < height))
-    chosen = coverage.flatten().nonzero()[:, 0]
-    values = (part.expand_as(coverage).flatten()[chosen] for part in (x, y, distance, coverage))
-    indices = (rows * width + columns).flatten()[chosen].long()
-    return Pixels(chosen // ((2 * wide + 1) * (2 * tall + 1)), indices, *values)
+    table = np.stack([blobs.x * width, blobs.y * height, radii, blobs.elongation, *blobs.noise], 1)
+    wide, tall = 2 * _WINDOW * radii + 4, 2 * _WINDOW * radii * (1 + blobs.elongation) + 4
+    room = math.ceil(np.minimum(wide, width) @ np.minimum(tall, height))
+    indices, values = np.empty((2, room), np.int64), np.empty((4, room), np.float32)
+    count = _rasterise(table, height, width, indices, values)
+    blob, flat_index = torch.from_numpy(indices[:, :count]).to(like.device)
+    return Pixels(blob, flat_index, *torch.from_numpy(values[:, :count]).to(like))
+
+
+@compiled("int64(float64[:, ::1], int64, int64, int64[:, ::1], float32[:, ::1])")
+def _rasterise(table: Array, height: int, width: int, indices: Array, values: Array) -> int:
+    """Fills in the fields of `Pixels`, and returns their length."""
+    count = 0
+    for blob in range(len(table)):
+        x0, y0, radius, elongation, a, b, c = table[blob]
+        wide, tall = _WINDOW * radius + 1, _WINDOW * radius * (1 + elongation) + 1
+        sin_b, cos_b, sin_c, cos_c = np.sin(_PHASE * b), np.cos(_PHASE * b), np.sin(_PHASE * c), np.cos(_PHASE * c)
+        furthest = ((1 + 0.5 / radius) / (1 - abs(a) - abs(b))) ** 2
+        for row in range(max(0, int(y0 - tall)), min(height, int(y0 + tall) + 1)):
+            y = (row + 0.5 - y0) / (radius * (1 + elongation))
+            per_column = 1 / (radius * (1 + 0.4 * np.tanh(elongation * y)))  # Narrow above, full below.
+            for column in range(max(0, int(x0 - wide)), min(width, int(x0 + wide) + 1)):
+                x = (column + 0.5 - x0) * per_column
+                if x * x + y * y > furthest:
+                    continue
+                length = np.sqrt(x * x + y * y) + 1e-9
+                cos, sin = x / length, y / length
+                # The outline is bent by sines of twice and three times the angle.
+                twice = 2 * sin * cos * cos_b + (cos * cos - sin * sin) * sin_b
+                thrice = sin * (3 - 4 * sin * sin) * cos_c + cos * (4 * cos * cos - 3) * sin_c
+                distance = length * (1 + a * twice + b * thrice)
+                coverage = min((1 - distance) * radius + 0.5, 1) * min(2 * radius, 1)
+                if coverage > 0:
+                    indices[0, count], indices[1, count] = blob, row * width + column
+                    values[0, count], values[1, count], values[2, count], values[3, count] = x, y, distance, coverage
+                    count += 1
+    return count
 
 
 def splat(indices: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:

@@ -14,7 +14,8 @@ from torch import Tensor
 
 from weather_i2i_ros.errors import FrameError, SettingError
 from weather_i2i_ros.images.frame import Array, check_size
-from weather_i2i_ros.occlusions.cover import REFERENCE_WIDTH, Cover, Occluder, View, colour_of
+from weather_i2i_ros.occlusions.blur import REFERENCE_WIDTH
+from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of
 from weather_i2i_ros.settings import require, require_within
 
 MAX_TEXT = 200
@@ -46,8 +47,8 @@ class Composite(Occluder):
         require(bool(self.font) or self.text.isascii(), "the built-in font has only ASCII; set font to a .ttf file")
         _ = self._rgba if self.picture else self._lettering if self.text else None  # Fail now, not at the first frame.
 
-    def light(self, scene: Tensor) -> Tensor:
-        return scene.new_ones(()) if self.text or self.picture else super().light(scene)
+    def lit(self, cover: Cover, scene: Tensor, view: View) -> Cover:
+        return cover if self.text or self.picture else super().lit(cover, scene, view)
 
     def cover(self, scene: Tensor, view: View) -> Cover:
         shift = np.random.default_rng(view.key).random(2)
@@ -73,7 +74,7 @@ class Composite(Occluder):
         along = torch.arange(height + width - 1) + torch.from_numpy(shift)[:, None].float() * period
         distance = (along % period - period / 2).abs() / math.sqrt(2)
         rising, falling = (wire / 2 + 0.5 - distance).clamp(0, min(1, wire)).unfold(1, width, 1)
-        return torch.maximum(rising, falling.flip(0))
+        return torch.maximum(rising.contiguous(), falling.flip(0))
 
     def _watermark(self, shape: tuple[int, int], shift: Array) -> Array:
         """The text, repeated in staggered rows `spacing` apart."""

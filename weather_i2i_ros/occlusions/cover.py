@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-import torch
 from torch import Tensor
 
-REFERENCE_WIDTH = 512  # Sizes and `sigma` are in pixels of a frame this wide.
+from weather_i2i_ros.occlusions.light import Lamps, daylight
+
 WORKING_WIDTH = 320
-DAYLIGHT_LEVEL = 0.42
 
 
 class View(NamedTuple):
@@ -22,10 +21,15 @@ class View(NamedTuple):
     """The horizon and the focal length in frame heights, from a calibration."""
     depth: Tensor | None = None
     """(H, W) metres of any size, NaN where unknown."""
+    lamps: Lamps | None = None
 
     @property
     def working_shape(self) -> tuple[int, int]:
-        scale = min(1.0, WORKING_WIDTH / max(self.shape))
+        return self.within(WORKING_WIDTH)
+
+    def within(self, side: int) -> tuple[int, int]:
+        """The frame's shape, reduced so that neither side is longer than this."""
+        scale = min(1.0, side / max(self.shape))
         return max(1, round(self.shape[0] * scale)), max(1, round(self.shape[1] * scale))
 
 
@@ -33,7 +37,11 @@ class Cover(NamedTuple):
     opacity: Tensor
     """(1, h, w) from 0 to 1, at any size."""
     layer: Tensor
-    """(3, h, w) RGB from 0 to 1, at any size."""
+    """(3, h, w) RGB at any size, where 1 is white. In linear light it may be brighter."""
+    particles: Tensor | None = None
+    """(H, W) uint8 at the frame's size: the opacity of streaks or flakes, in front of the rest."""
+    particle_brightness: float = 1.0
+    """As a multiple of the layer's."""
 
 
 @dataclass(frozen=True)
@@ -43,33 +51,22 @@ class Occluder:
     BY_SEVERITY: ClassVar[dict[str, tuple[float, ...]]]
     """The values of some parameters at severities 0 to 5."""
     MOVES: ClassVar[bool] = False
-    """If not, its cover depends on neither the scene nor the time, and is cached."""
+    """If not, its `cover` depends on neither the scene nor the time, and is cached."""
+    LINEAR: ClassVar[bool] = False
+    """Whether it passes light on, and so is blended in linear light and shown the lamps. If not, levels are blended."""
 
     def cover(self, scene: Tensor, view: View) -> Cover:
-        """`scene` is (3, h, w), the frame at a reduced size."""
+        """`scene` is (3, h, w) levels from 0 to 1, the frame at a reduced size."""
         raise NotImplementedError
 
-    def light(self, scene: Tensor) -> Tensor:
-        """A factor on the layer, so that mud does not glow at night."""
-        return (scene.mean() / DAYLIGHT_LEVEL).clamp(max=1)
+    def lit(self, cover: Cover, scene: Tensor, view: View) -> Cover:
+        """The cover in this frame's light, which is never cached. Mud must not glow at night."""
+        return cover._replace(layer=cover.layer * daylight(scene))
+
+    def amount(self) -> tuple[float, str] | None:
+        """How much of it there is, and the physical unit of that, if it has one."""
+        return None
 
 
 def colour_of(rgb: list[float], like: Tensor) -> Tensor:
     return like.new_tensor(rgb)[:, None, None]
-
-
-def defocus(planes: Tensor, sigma: Tensor | float) -> Tensor:
-    """A true Gaussian blur of (C, h, w), with `sigma` in pixels of a frame 512 wide.
-
-    As two matrix products: there is no kernel size to jump as `sigma` changes, and no padding.
-    """
-    sigma_pixels = sigma * (planes.shape[2] / REFERENCE_WIDTH) + 1e-2
-
-    def matrix(size: int) -> Tensor:
-        offsets = torch.arange(1 - size, size, dtype=planes.dtype, device=planes.device) / sigma_pixels
-        # Cut far out, where tails would only be slow subnormal numbers.
-        kernel = torch.exp(-0.5 * offsets.square().clamp(max=60)) * (offsets.abs() < 7)
-        weights = kernel.unfold(0, size, 1).flip(0)
-        return weights / weights.sum(1, keepdim=True)
-
-    return matrix(planes.shape[1]) @ planes @ matrix(planes.shape[2]).T

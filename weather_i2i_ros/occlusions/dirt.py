@@ -9,8 +9,9 @@ from torch import Tensor
 
 from weather_i2i_ros.inference.fields_torch import resize
 from weather_i2i_ros.occlusions.blobs import Blobs, rasterise, slots, splat
+from weather_i2i_ros.occlusions.blur import defocus
 from weather_i2i_ros.occlusions.chance import key_of, uniform
-from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of, defocus
+from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of
 from weather_i2i_ros.settings import require, require_within
 
 _SPLASHES = (3.0, 26.0), (9.0, 9.0), (24.0, 3.0), (48.0, 0.8)  # Radius and count.

@@ -7,7 +7,7 @@ from weather_i2i_ros.errors import FrameError, RecordingError
 from weather_i2i_ros.images.compressed import encode_grey
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference.translator import Translator
-from weather_i2i_ros.occlusions.occlusion import Occlusion
+from weather_i2i_ros.occlusions.occlusion import Renderer
 from weather_i2i_ros.processing.media import rewrite
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.ownership import staged_folder
@@ -23,7 +23,7 @@ def mask_name(name: str) -> str:
 def occlude_media(
     recording: ImageFiles | Video,
     out: Path,
-    occlusion: Occlusion,
+    occlusion: Renderer,
     depth: Path | None,
     masks: Path | None,
     weather: Translator | None = None,

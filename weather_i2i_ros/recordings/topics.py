@@ -96,8 +96,9 @@ def occlusion_types(kind: str) -> dict[str, str]:
 
 def is_output(topic: str) -> bool:
     """Whether this is an image topic that the package adds beside a camera."""
-    names = (f"/{stream}/{name}" for stream in ("sunny", WEATHER, *KINDS) for name in ("image", "mask"))
-    return topic.removesuffix("/compressed").endswith(tuple(names))
+    parent, _, name = topic.removesuffix("/compressed").rpartition("/")
+    stream = parent.rpartition("/")[2]
+    return name in ("image", "mask") and (stream in ("sunny", WEATHER) or set(stream.split("_")) <= set(KINDS))
 
 
 def seems_derived(topic: str) -> bool:
