@@ -114,3 +114,11 @@ def test_any_amount_gives_the_same_picture_on_the_cpu_as_in_the_frame_path(trans
     path = FramePath(lambda *_: map(torch.from_numpy, outputs), model.card)
     theirs = path(torch.from_numpy(fog[None]), torch.zeros(1), torch.tensor([1.0, 0, 0]))[0][0].numpy()
     assert difference(ours, theirs).max() <= 2
+
+
+@pytest.mark.parametrize("model", ["clahe", "gamma", None])
+def test_a_mask_restores_a_frame_with_padded_rows_under_any_model(drive, model):
+    frame, scene = Frame(drive.frame(1, dusk=1).pixels[:, :240], True), np.indices((180, 240))[0] < 130
+    result = Translator(model, mask=scene, backend="cpu").run(frame).frame.pixels
+    assert np.array_equal(result[130:], frame.pixels[130:])
+    assert difference(result, frame.pixels)[:130].mean() > 3

@@ -183,7 +183,9 @@ def test_a_jpeg_that_is_left_unchanged_is_not_encoded_again(start, peer, day, fo
         ([], {"autostart": "maybe"}, "true or false"),
     ],
 )
-def test_a_bad_rig_is_refused(start, remappings, parameters, cause):
+def test_a_bad_rig_is_refused(ros, start, remappings, parameters, cause):
+    if cause == "cannot make the topics" and "fastrtps" not in ros.get_rmw_implementation_identifier():
+        pytest.skip("only Fast DDS refuses two types on one topic")
     with pytest.raises(WeatherError, match=cause):
         start(*remappings, **parameters)
 

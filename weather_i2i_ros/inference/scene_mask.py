@@ -3,6 +3,7 @@
 import functools
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,13 +11,23 @@ import numpy as np
 from weather_i2i_ros.errors import FrameError, SettingError
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Array, Frame
-from weather_i2i_ros.inference.fused_loop import READ_ONLY_ROWS, compiled
+from weather_i2i_ros.inference.fused_loop import compiled
 from weather_i2i_ros.settings import require
 
 MAX_GREY_SHARE = 0.2  # Soft edges and JPEG leave a little. A photograph is mostly grey.
 ASPECT_TOLERANCE = 0.02
 
 MaskSource = str | os.PathLike[str] | Array
+
+
+class _Fitted(NamedTuple):
+    """A mask at a frame's size."""
+
+    hidden: Array
+    indices: Array
+    """Of the hidden pixels."""
+    nearest: Array
+    """For each of those, the index of the nearest pixel of the scene."""
 
 
 class SceneMask:
@@ -40,7 +51,7 @@ class SceneMask:
         grey = float(np.mean((levels > 0.25 * white) & (levels < 0.75 * white)))
         require(grey <= MAX_GREY_SHARE, f"{self._name} is {grey:.0%} grey; paint the scene white and the rest black")
         self._scene = (levels > white / 2).astype(np.uint8)
-        self._rim = functools.lru_cache(4)(self._find_rim)
+        self._fitted = functools.lru_cache(4)(self._fit)
         self.filled(Frame(np.zeros((*self._scene.shape, 3), np.uint8), False))  # Compiles the loop before any frame.
 
     @property
@@ -49,19 +60,15 @@ class SceneMask:
 
     def filled(self, frame: Frame) -> Frame:
         """A copy with the scene's rim drawn out over the rest. A mirror image would mislead the model more."""
-        pixels = frame.pixels.copy()
-        hidden, nearest = self._rim(frame.shape)
-        _copy_pixels(pixels.reshape(-1, 3), nearest, pixels.reshape(-1, 3), hidden)
+        pixels, fitted = frame.pixels.copy(), self._fitted(frame.shape)
+        _fill(pixels.reshape(-1, 3), fitted.indices, fitted.nearest)
         return Frame(pixels, frame.bgr)
 
     def restore(self, result: Frame, original: Frame) -> None:
         """Puts back what is not the scene, in place."""
-        hidden, _ = self._rim(original.shape)
-        source = np.ascontiguousarray(original.pixels).reshape(-1, 3)
-        _copy_pixels(source, hidden, result.pixels.reshape(-1, 3), hidden)
+        cv2.copyTo(original.pixels, self._fitted(original.shape).hidden, result.pixels)
 
-    def _find_rim(self, shape: tuple[int, int]) -> tuple[Array, Array]:
-        """The index of each hidden pixel, and of the nearest pixel of the scene."""
+    def _fit(self, shape: tuple[int, int]) -> _Fitted:
         (height, width), (own_height, own_width) = shape, self._scene.shape
         if abs(own_width * height / (own_height * width) - 1) > ASPECT_TOLERANCE:
             raise FrameError(f"{self._name} is {own_width}×{own_height}, and does not fit a {width}×{height} frame")
@@ -72,11 +79,11 @@ class SceneMask:
         hidden = np.flatnonzero(scene == 0)
         # Labels count the scene's pixels in order.
         nearest = np.flatnonzero(scene)[labels.ravel()[hidden].astype(int) - 1]
-        return hidden.astype(np.uint32), nearest.astype(np.uint32)
+        return _Fitted(1 - scene, hidden.astype(np.uint32), nearest.astype(np.uint32))
 
 
-@compiled(f"void({READ_ONLY_ROWS}, uint32[::1], uint8[:, ::1], uint32[::1])")
-def _copy_pixels(source: Array, origins: Array, target: Array, destinations: Array) -> None:
-    for index in range(len(origins)):
+@compiled("void(uint8[:, ::1], uint32[::1], uint32[::1])")
+def _fill(pixels: Array, targets: Array, sources: Array) -> None:
+    for index in range(len(targets)):
         for channel in range(3):
-            target[destinations[index], channel] = source[origins[index], channel]
+            pixels[targets[index], channel] = pixels[sources[index], channel]
