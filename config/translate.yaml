@@ -9,8 +9,10 @@
     models: ""
     strengths: ""  # Such as [1.0, 0.5].
     masks: ""
-    occlusions: ""  # Such as [raindrops, fog].
+    occlusions: ""  # Such as [raindrops, fog+glare].
     severity: 3.0
+    ramp: ""  # Such as "0=0,30=5".
+    ramp_start: ""
     seed: 0
     occlusion_settings: ""
     translate_occluded: false

@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+import pytest
 
 from weather_i2i_ros import Occlusion, Stack
 from weather_i2i_ros.cli.main import main
@@ -50,15 +51,17 @@ def test_depth_files(tmp_path, day, capsys):
     assert "skipped b.png" in capsys.readouterr().err
 
 
-def test_a_bag_whose_depth_follows_its_frames(tmp_path, day):
+@pytest.mark.parametrize("kind", ["fog", "snow"])
+def test_a_bag_whose_depth_follows_its_frames(tmp_path, day, kind):
     entries, depths = [], [np.full((4, 4), metres, ">f4") for metres in (5, 50)]
     for number, depth in enumerate(depths):
         message = raw_message(depth.tobytes(), "32FC1", 4, 4, 16, bigendian=1, stamp=bags.at(number))
         entries += [bags.frame_entry(number, day), ("/cam/depth", bags.at(number + 0.3), message)]
     source = bags.write_ros2(tmp_path / "in", entries)
-    assert occlude(source, tmp_path / "out", "--kind", "fog", "--depth", "/cam/depth") == 0
-    for image, depth in zip(bags.on(tmp_path / "out", "/cam/fog/image"), depths, strict=True):
-        assert np.array_equal(messages.decode(image, BitDepth()).to_rgb(), Occlusion("fog")(day, depth=depth))
+    assert occlude(source, tmp_path / "out", "--kind", kind, "--depth", "/cam/depth") == 0
+    for image, depth in zip(bags.on(tmp_path / "out", f"/cam/{kind}/image"), depths, strict=True):
+        expected = Occlusion(kind)(day, messages.stamp_ns(image) / 1e9, camera="/cam", depth=depth)
+        assert np.array_equal(messages.decode(image, BitDepth()).to_rgb(), expected)
 
 
 def test_a_compressed_camera_gets_a_lossless_mask(tmp_path, day):
@@ -88,6 +91,8 @@ def test_a_ramp_needs_a_drive(tmp_path, day, capsys):
     words = tmp_path / "in", tmp_path / "out", "--kind", "fog", "--ramp", "0=0,0.1=5"
     assert occlude(*words) == 1
     assert "--sequence" in capsys.readouterr().err
+    assert occlude(*words, "--sequence", "--set", "severity=2") == 1
+    assert "would not change fog" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
     assert occlude(*words, "--sequence") == 0
     assert np.array_equal(load(tmp_path / "out/a.png"), day)

@@ -5,7 +5,7 @@ pytest.importorskip("rclpy")
 
 from sensor_msgs.msg import CameraInfo
 
-from weather_i2i_ros import Occlusion, Translator
+from weather_i2i_ros import Occlusion, Stack, Translator
 
 from support.pictures import difference
 from support.ros_peer import image_message, pixels
@@ -58,3 +58,26 @@ def test_the_weather_stream_lies_under_the_occlusions(start, peer, guided_run, d
     assert np.array_equal(pixels(soiled), Occlusion("dirt")(pixels(scene), 0, camera=f"{peer.namespace}/camera"))
     assert peer.set(weather_model="").successful
     peer.until(lambda: not peer.node.count_publishers("camera/weather/image"))
+
+
+def test_a_stack_follows_a_ramp_that_outlasts_other_changes(start, peer, day):
+    start(occlusions=["snow+raindrops"], ramp="0=1,10=5")
+    camera, images = peer.camera(), peer.listen("camera/snow_raindrops/image")
+    assert "SECONDS=SEVERITY" in peer.set(ramp="5").reason
+    assert "stacked twice" in peer.set(occlusions=["fog+fog"]).reason
+
+    def shows(severity, seed, image):
+        stack = Stack(Occlusion("snow", severity, seed), Occlusion("raindrops", severity, seed))
+        return np.array_equal(pixels(image), stack(day, image.header.stamp.sec, camera=f"{peer.namespace}/camera"))
+
+    def at(stamp):
+        camera.publish(image_message(day, stamp))
+        peer.until(lambda: images[-1].header.stamp.sec == stamp)
+        return images[-1]
+
+    peer.exchange(camera, image_message(day), images)
+    assert shows(1, 0, images[0])
+    assert peer.set(seed=2).successful
+    assert shows(5, 2, at(10**6))
+    assert peer.set(ramp_start=2e6 - 5).successful
+    assert shows(3, 2, at(2 * 10**6))

@@ -54,7 +54,6 @@ def test_settings_find_their_kind(tmp_path):
         (lambda: Ramp.parse(["0=0,0=5"]), "0 s twice"),
         (lambda: Ramp({0: 0, 1: 5}).at(None), "stills"),
         (lambda: Occlusion("fog", Ramp({0: 0, 1: 5}), visibility=50), "would not change fog"),
-        (lambda: Stack.from_values(Ramp({0: 0, 1: 5}), 0, {"fog": {"severity": 2}}), "would not change fog"),
         (lambda: read_values_by_kind(["raindrops", "dirt"], [], ["sigma=2"]), "raindrops.sigma or dirt.sigma"),
         (lambda: read_values_by_kind(["fog", "dirt"], [], ["visibilty=2"]), "did you mean 'visibility'"),
         (lambda: read_values_by_kind(["fog", "dirt"], [], ["snow.wind=2"]), "is for snow, not fog or dirt"),

@@ -46,7 +46,7 @@ def test_drops_flare_only_where_there_are_lamps():
 
 def test_drops_in_focus_have_hard_edges_and_dark_rims():
     def look(sigma):
-        result, mask = Occlusion("raindrops", sigma=sigma).with_mask(cv2.resize(GREY, (1280, 720)), NOW)
+        result, mask = Occlusion("raindrops", sigma=sigma).with_mask(cv2.resize(GREY, (960, 540)), NOW)
         return np.abs(np.diff(mask.astype(int))).max(), result.min()
 
     (sharp, rim), (soft, no_rim) = look(0), look(3.4)

@@ -42,6 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
     severity = Ramp.parse([arguments.ramp], arguments.ramp_start) if arguments.ramp else arguments.severity
     values = read_values_by_kind(kinds_of("+".join(arguments.kind)), arguments.params, arguments.set)
     occlusion = Stack.from_values(severity, arguments.seed, values)
+    followed = not arguments.ramp or any(each.ramp for each in occlusion.occlusions)
+    require(followed, f"the ramp would not change {occlusion.kind}, since its parameters give it a severity")
     require(takes_depth(occlusion.kind) or not arguments.depth, "--depth is for --kind fog, rain or snow")
     count, skipped = (_bag if is_bag(arguments.source) else _media)(arguments, occlusion)
     print_written(count, arguments.out, skipped)
@@ -57,7 +59,6 @@ def _bag(arguments: argparse.Namespace, occlusion: "Renderer") -> tuple[int, "Sk
     from weather_i2i_ros.settings import require
 
     require(not arguments.masks, f"a bag gets its masks as the topic {occlusion.kind}/mask; leave out --masks")
-    require(occlusion.kind == "fog" or not arguments.depth, "in a bag, --depth is for --kind fog alone")
     check_bag_output(arguments.source, arguments.out, arguments.overwrite, arguments.storage)
     weather = options.translator(arguments) if arguments.model else None
     setup = Setup(Translator(backend="cpu"), {occlusion.kind: occlusion}, weather=weather)

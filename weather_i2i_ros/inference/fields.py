@@ -20,32 +20,26 @@ def reduce(pixels: Array, shape: tuple[int, int]) -> Array:
     return cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def apply_fields(
-    pixels: Array, gain: Array, bias: Array, reach: float = 1.0, strength: float = 1.0, weights: Array | None = None
-) -> Array:
+def apply_fields(pixels: Array, gain: Array, bias: Array, reach: float = 1.0, strength: float = 1.0) -> Array:
     """New H×W×3 uint8 pixels, moved towards `gain·pixels + bias`.
 
     The fields are (3, h, w) of any size, and a bias of 1 is full scale. A pixel stops, in all
     channels at once, when one has gone `reach` of its way to black or white. So nothing clips, a
     lamp keeps its hue, and `1 − reach` of a grey edge's contrast is left at the very ends of the range.
-    `weights`, H×W uint8, scale each pixel's move: they give an occluder its sharp outline.
     """
     height, width = pixels.shape[:2]
     fields = np.ascontiguousarray(np.concatenate([gain - 1, 255 * bias]), _F)
     source, result = np.ascontiguousarray(pixels).reshape(height, -1), np.empty((height, 3 * width), np.uint8)
     rows, columns = taps(fields.shape[1], height), taps(fields.shape[2], width)
 
-    shares = np.full((1, width), 255, np.uint8) if weights is None else weights
-
     def band(part: slice) -> None:
-        own = shares if weights is None else shares[part]
-        _apply(source[part], fields, rows[0][part], rows[1][part], *columns, reach, strength / 255, own, result[part])
+        _apply(source[part], fields, rows[0][part], rows[1][part], *columns, reach, strength, result[part])
 
     in_bands(band, height, width)
     return result.reshape(height, width, 3)
 
 
-@compiled(f"void({READ_ONLY_ROWS}, float32[:, :, ::1], {TAPS}, {TAPS}, float32, float32, uint8[:, ::1], uint8[:, ::1])")
+@compiled(f"void({READ_ONLY_ROWS}, float32[:, :, ::1], {TAPS}, {TAPS}, float32, float32, uint8[:, ::1])")
 def _apply(
     source: Array,
     fields: Array,
@@ -55,14 +49,13 @@ def _apply(
     column_weights: Array,
     reach: np.float32,
     strength: np.float32,
-    weights: Array,
     result: Array,
 ) -> None:
     width = len(columns)
     wide, held = np.empty((2, 6, width), _F), np.full(2, -1)  # Three planes of gain, then three of bias.
     for y in range(len(rows)):
         odd = widen(fields, rows[y], row_weights[y], columns, column_weights, wide, held)
-        even, pixels, shares, out = _F(1) - odd, source[y], weights[min(y, len(weights) - 1)], result[y]
+        even, pixels, out = _F(1) - odd, source[y], result[y]
         for x in range(width):
             a, b, c = _F(pixels[3 * x]), _F(pixels[3 * x + 1]), _F(pixels[3 * x + 2])
             move_a = even * (wide[0, 0, x] * a + wide[0, 3, x]) + odd * (wide[1, 0, x] * a + wide[1, 3, x])
@@ -73,7 +66,7 @@ def _apply(
                 abs(move_b) / (_F(255 + MIN_ROOM) - b if move_b > 0 else b + _F(MIN_ROOM)),
                 abs(move_c) / (_F(255 + MIN_ROOM) - c if move_c > 0 else c + _F(MIN_ROOM)),
             )
-            share = _F(shares[x]) * strength * reach / max(used, reach)
+            share = strength * reach / max(used, reach)
             out[3 * x] = np.uint8(np.int32(a + share * move_a + _F(0.5)))
             out[3 * x + 1] = np.uint8(np.int32(b + share * move_b + _F(0.5)))
             out[3 * x + 2] = np.uint8(np.int32(c + share * move_c + _F(0.5)))

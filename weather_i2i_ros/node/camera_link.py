@@ -22,6 +22,7 @@ from weather_i2i_ros.node.render_client import SupersededError
 from weather_i2i_ros.node.ros_types import all_reliable, qos
 from weather_i2i_ros.node.video_link import MAX_WAITING_PACKETS, VideoLink
 from weather_i2i_ros.node.worker import Workers
+from weather_i2i_ros.occlusions import takes_depth
 from weather_i2i_ros.processing.pipeline import Pipeline, Status, is_plain_jpeg
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, is_output
@@ -67,7 +68,7 @@ class CameraLink:
         self.outputs.advertise(self.setup.outputs)
         wanted = self.outputs.wanted()
         self._info.refresh()
-        self._depth.refresh(any(name.startswith("fog/") for name in wanted))
+        self._depth.refresh(any(takes_depth(name.partition("/")[0]) for name in wanted))
         self._camera_publishers = self._node.get_publishers_info_by_topic(self._topic)
         cameras = [offer for offer in self._camera_publishers if offer.topic_type in messages.CAMERAS]
         source = Source(cameras[0].topic_type, all_reliable(cameras)) if cameras and wanted else None
@@ -184,7 +185,7 @@ class CameraLink:
         self._health.finished(status, arrived)
         for kind, job in deferred.items():
             queue = partial(self._queue, kind, job)
-            if kind == "fog":
+            if takes_depth(kind):
                 self._depth.when_ready(messages.stamp_ns(message), queue)
             else:
                 queue()

@@ -1,4 +1,4 @@
-"""One camera's depth topic, subscribed while fog needs it."""
+"""One camera's depth topic, subscribed while fog, rain or snow needs it."""
 
 import threading
 from collections.abc import Callable

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from weather_i2i_ros.occlusions import DEFAULT_SEVERITY
+from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, KINDS
 from weather_i2i_ros.settings import require
 
 
@@ -25,8 +25,10 @@ PARAMETERS = {
     "models": Parameter([], True, "For each camera, a model folder. Empty is the parameter model."),
     "strengths": Parameter([], True, "For each camera, a factor on strength, from 0 to 1."),
     "masks": Parameter([], True, "For each camera, an image that is black where the frame is not the scene, or empty."),
-    "occlusions": Parameter([], True, "Streams to add: raindrops, dirt, fog, composite."),
+    "occlusions": Parameter([], True, f"Streams to add: {', '.join(KINDS)}, or a stack such as fog+raindrops."),
     "severity": Parameter(DEFAULT_SEVERITY, True, "How strong the occlusions are, from 0 to 5."),
+    "ramp": Parameter("", True, "In place of severity: severities by seconds, such as 0=0,30=5."),
+    "ramp_start": Parameter("", True, "The stamp that the ramp counts from. Empty is each camera's next frame."),
     "seed": Parameter(0, True, "The same seed gives the same occlusions."),
     "occlusion_settings": Parameter([], True, "Each is KIND.KEY=VALUE, or a parameter file that names its kind."),
     "translate_occluded": Parameter(False, True, "Also send each occluded stream through the translator."),
@@ -34,7 +36,7 @@ PARAMETERS = {
         "", True, "A guided generator's folder. It adds the stream weather, which occlusions are then rendered on."
     ),
     "weather_style": Parameter(0, True, "Which style the weather model uses. 0 is its average one."),
-    "depth_topics": Parameter([], False, "For fog: a depth topic for each camera, or an empty string for none."),
+    "depth_topics": Parameter([], False, "For fog, rain and snow: a depth topic for each camera, or empty for none."),
     "backend": Parameter("auto", False, "auto, tensorrt, torch or cpu. Only auto ever falls back."),
     "bit_depth": Parameter(0, False, "Bits in use in 16-bit images, 8 to 16. 0 works it out from the frames."),
     "autostart": Parameter(True, False, "With false, it waits for a lifecycle manager to configure and activate it."),

@@ -22,28 +22,34 @@ from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.node.render_settings import RenderSettings
 from weather_i2i_ros.node.supervisor import Supervisor
+from weather_i2i_ros.occlusions import kinds_of
+from weather_i2i_ros.occlusions.ramp import Ramp
 from weather_i2i_ros.processing.pipeline import Status
 
 if TYPE_CHECKING:
-    from weather_i2i_ros.occlusions.occlusion import Occlusion
+    from weather_i2i_ros.occlusions.stack import Stack
 
 _PR_SET_PDEATHSIG = 1
 
 
 class RenderServer:
     def __init__(self) -> None:
-        self._occlusions: dict[str, Occlusion] = {}
+        self._occlusions: dict[str, Stack] = {}
+        self._ramp: Ramp | None = None
         self._weather: Translator | None = None
         self._supervisor = Supervisor()
 
     def configure(self, settings: RenderSettings, reload_weather: bool) -> None:
         """Changes nothing unless every value is good."""
-        occlusions, weather = _occlusions(settings), self._weather
+        ramp = self._ramp  # It runs on while other settings change.
+        if not ramp or (str(ramp), ramp.start) != (settings.ramp, settings.ramp_start):
+            ramp = Ramp.parse([settings.ramp], settings.ramp_start) if settings.ramp else None
+        occlusions, weather = _occlusions(settings, ramp), self._weather
         if reload_weather:
             weather = Translator(settings.weather_model, backend=settings.backend) if settings.weather_model else None
         if weather:
             weather.style = settings.weather_style
-        self._occlusions, self._weather = occlusions, weather
+        self._occlusions, self._ramp, self._weather = occlusions, ramp, weather
 
     def occlude(self, kind: str, *arguments: Any, **options: Any) -> SimpleNamespace:
         result = self._occlusions[kind].process(*arguments, **options)
@@ -58,7 +64,7 @@ class RenderServer:
         return served.result
 
 
-def _occlusions(settings: RenderSettings) -> dict[str, "Occlusion"]:
+def _occlusions(settings: RenderSettings, ramp: Ramp | None) -> dict[str, "Stack"]:
     if not settings.named_kinds:
         return {}
     try:
@@ -67,13 +73,18 @@ def _occlusions(settings: RenderSettings) -> dict[str, "Occlusion"]:
         raise SettingError("occlusions need PyTorch: `pip install '.[occlusions]'`") from error
     from weather_i2i_ros.occlusions.occlusion import Occlusion
     from weather_i2i_ros.occlusions.parameters import read_values
+    from weather_i2i_ros.occlusions.stack import Stack
 
     torch.set_num_threads(1)  # Its idle threads spin, and would take a core from DDS.
+    values = {
+        kind: read_values(kind, settings.files[kind], settings.assignments[kind]) for kind in settings.named_kinds
+    }
+    for kind, own in values.items():  # Those that are off are checked too.
+        Occlusion.from_values(kind, settings.severity, settings.seed, own)
+    severity = ramp or settings.severity
     return {
-        kind: Occlusion.from_values(
-            kind, settings.severity, settings.seed, read_values(kind, settings.files[kind], settings.assignments[kind])
-        )
-        for kind in settings.named_kinds
+        stream: Stack.from_values(severity, settings.seed, {kind: values[kind] for kind in kinds_of(stream)})
+        for stream in settings.kinds
     }
 
 

@@ -34,7 +34,7 @@ def blend(image: Tensor, cover: Cover, linear: bool, lamps: Lamps | None = None)
 def blend_frame(frame: Frame, cover: Cover, linear: bool, lamps: Lamps | None = None) -> tuple[Frame, Array]:
     """A new frame, and H×W uint8 opacity that is 0 only where the frame is untouched."""
     height, width = frame.shape
-    layer = (cover.layer.flip(0) if frame.bgr else cover.layer) * (255**2 if linear else 255)
+    layer = cover.layer.flip(0) if frame.bgr else cover.layer
     planes = [np.ascontiguousarray(part.numpy(), _F) for part in (cover.opacity, layer)]
     source = np.ascontiguousarray(frame.pixels).reshape(height, -1)
     result, opacity = np.empty((height, 3 * width), np.uint8), np.empty((height, width), np.uint8)
@@ -75,7 +75,7 @@ def _blend(
     result: Array,
     hidden: Array,
 ) -> None:
-    width, one = len(columns), _F(1)
+    width, one, white = len(columns), _F(1), _F(255**2 if linear else 255)
     wide, held = np.empty((2, 3, width), _F), np.full(2, -1)
     wide_opacity, held_opacity = np.empty((2, 1, width), _F), np.full(2, -1)
     through, added = np.empty(width, _F), np.empty(width, _F)
@@ -92,7 +92,7 @@ def _blend(
             left = (one - share) * (one - speck)
             level = np.int32((one - left) * _F(255) + _F(0.99))  # Rounded up: even a faint light shows on black.
             shown[x], through[x] = np.uint8(level), left
-            added[x] = share * (one - speck) + speck * particle_brightness if level else _F(0)
+            added[x] = white * (share * (one - speck) + speck * particle_brightness) if level else _F(0)
 
         odd = widen(layer, rows[y], row_weights[y], columns, column_weights, wide, held)
         even, pixels, out = one - odd, source[y], result[y]

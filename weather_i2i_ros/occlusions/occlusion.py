@@ -98,7 +98,8 @@ class Occlusion(Renderer):
         """With a ramp, as at its highest."""
         if self.ramp and make_occluder(kind, 0, parameters) == make_occluder(kind, MAX_SEVERITY, parameters):
             fixed = ", ".join(self.occluder.BY_SEVERITY)
-            raise SettingError(f"the ramp would not change {kind}, since its parameters fix {fixed}; leave one out")
+            cure = f"leave that out, or keep {kind} off the ramp with {kind}.severity=3"
+            raise SettingError(f"the ramp would not change {kind}, since its parameters fix {fixed}; {cure}")
         try:
             self.seed = operator.index(seed)
         except TypeError:

@@ -27,10 +27,7 @@ class Stack(Renderer):
     @classmethod
     def from_values(cls, severity: float | Ramp, seed: int, values: Mapping[str, dict[str, Any]]) -> "Stack":
         """With each kind's parameters, as `read_values` gives them."""
-        stack = cls(*(Occlusion.from_values(kind, severity, seed, own) for kind, own in values.items()))
-        followed = not isinstance(severity, Ramp) or any(occlusion.ramp for occlusion in stack.occlusions)
-        require(followed, f"the ramp would not change {stack.kind}, since its parameters give it a severity")
-        return stack
+        return cls(*(Occlusion.from_values(kind, severity, seed, own) for kind, own in values.items()))
 
     def process(
         self,

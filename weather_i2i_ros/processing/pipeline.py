@@ -13,6 +13,7 @@ from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.group import Group
 from weather_i2i_ros.inference.selection import Choice, Shape
 from weather_i2i_ros.inference.translator import Stream, Translator
+from weather_i2i_ros.occlusions import takes_depth
 from weather_i2i_ros.processing.depth import RecentDepth
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS, WEATHER, CameraTopics
@@ -143,7 +144,7 @@ class Pipeline:
             scene(),
             job.stamp_ns / 1e9,
             self.topics.namespace,
-            depth=self.depth.at(job.stamp_ns) if kind == "fog" else None,
+            depth=self.depth.at(job.stamp_ns) if takes_depth(kind) else None,
             lens=lens_of(job.info, job.frame.shape),
         )
         job.offer(f"{kind}/image", lambda: messages.image(job.header, result.frame))
