@@ -213,8 +213,8 @@ def test_the_page_in_a_browser(tmp_path):
         pytest.skip("chromium is not on PATH")
     hostile = "<img src=x onerror=document.title=1>&amp;{}.png"
     frames, labels = labelled_blocks(tmp_path, name=hostile)
-    words = ["evaluate", frames, "--labels", labels, "--detector", TOY_DETECTOR, "--sweep", "--out", tmp_path / "out"]
-    assert main(list(map(str, words))) == 0
+    words = ["evaluate", frames, "--labels", labels, "--detector", TOY_DETECTOR, "--out", tmp_path / "out"]
+    assert main([*map(str, words), "--sweep", "fog", "raindrops", "snow+dirt"]) == 0
     with playwright.sync_playwright() as driver:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         page, requests, errors = driver.chromium.launch(executable_path=chromium, args=offline).new_page(), [], []
@@ -225,7 +225,7 @@ def test_the_page_in_a_browser(tmp_path):
         box = page.locator("#advice").bounding_box()
         assert box["y"] + box["height"] < page.viewport_size["height"]
         assert hostile.partition("{")[0] in page.locator("figcaption").first.inner_text()
-        assert page.locator("table.sweep tr").count() == 15
+        assert page.locator("table.sweep tr").count() == 12
         assert page.locator(".plot polyline").count() >= 4
         assert page.evaluate("[...document.images].every(image => image.naturalWidth == 200)")
         picture = page.locator(".compare").first

@@ -48,8 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ceiling", type=Path, metavar="SUNNY", help="a second sunny drive, which shows the best possible figures")
     add("--aligned", action="store_true", help="take the reference frames as aligned to the pixel, unchecked")
 
-    add = parser.add_argument_group("breaking point").add_argument
-    add("--sweep", nargs="*", choices=KINDS, metavar="KIND", help="occlusions to try at each severity (default: all)")
+    breaking_point = parser.add_argument_group("breaking point")
+    add = breaking_point.add_argument
+    text = "occlusions to try at each severity, such as fog or fog+raindrops (default: each kind)"
+    add("--sweep", nargs="*", type=options.stack, metavar="KIND", help=text)
+    options.add_ramp(breaking_point, "also try severities by seconds from the first frame, such as 0=0,30=5")
     add("--sweep-frames", type=options.count, metavar="N", help="how many frames the sweep uses (default: 40)")
     add("--seed", type=int, metavar="N", help="the seed of the occlusions (default: 0)")
 

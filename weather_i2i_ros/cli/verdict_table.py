@@ -51,8 +51,10 @@ def _table(report: dict[str, Any]) -> Iterator[str]:
 def _extras(report: dict[str, Any]) -> Iterator[str]:
     for task in report["sweep"]["tasks"].values() if report.get("sweep") else ():
         for kind, curves in task["kinds"].items():
-            alone, translated = (str(curves[method]["breaks_at"]).lower() for method in ("raw", "model"))
-            yield f"{task['title']} under {kind}: breaks at severity {alone}; translated, {translated}"
+            for method, after in (("raw", ""), ("clahe", ", after CLAHE"), ("model", ", translated")):
+                yield f"{task['title']} under {kind}{after}: {curves[method]['summary']}"
+    if caveat := (report.get("sweep") or {}).get("caveat"):
+        yield caveat
     for name, scores in report["diversity"]["methods"].items() if report.get("diversity") else ():
         yield f"diversity, {name}: " + ", ".join(f"{key.upper()} {value:.3f}" for key, value in scores.items())
     for what, why in report.get("left_out", {}).items():

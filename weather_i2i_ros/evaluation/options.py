@@ -30,7 +30,10 @@ class Options:
     """Trust that the labels and the reference frames go with the frames, whatever the pictures show."""
     max_frames: int = 600
     sweep: Sequence[str] = ()
+    """Kinds of occlusion, or stacks such as fog+raindrops."""
     sweep_frames: int = 40
+    ramp: str = ""
+    """Severities by seconds from the first frame, such as 0=0,30=5, for the sweep to try too."""
     seed: int = 0
     diversity: int = 0
     baseline: Path | None = None
@@ -46,6 +49,7 @@ class Options:
     def __post_init__(self) -> None:
         require(0 < self.threshold <= 1, f"--threshold must be above 0 and at most 1, got {self.threshold:g}")
         require(bool(self.detector or not (self.class_map or self.main_class)), "classes need a detector")
+        require(bool(self.sweep or not self.ramp), "--ramp needs --sweep")
         self.classes(), self.tolerances()
 
     def classes(self) -> ClassMap:

@@ -15,6 +15,7 @@ from weather_i2i_ros.evaluation.pair_folder import TestSplit
 from weather_i2i_ros.evaluation.reference import Reference, is_aligned
 from weather_i2i_ros.evaluation.sample import CEILING, Sample
 from weather_i2i_ros.evaluation.task import Measure
+from weather_i2i_ros.occlusions.ramp import NEEDS_STAMPS, Ramp
 from weather_i2i_ros.perception import load
 from weather_i2i_ros.perception.boxes import MOVERS, TRAFFIC_LIGHT, ByClass
 from weather_i2i_ros.perception.labelled import load_labelled
@@ -34,6 +35,12 @@ def _detector_and_labels(recording: Recording, options: Options) -> tuple[load.L
     if options.labels is None:
         return load.load_detector(options.detector, None, options.classes(), threads), None
     return load_labelled(options.detector, options.labels, recording, options.classes(), threads)
+
+
+def _ramp(text: str, route: Route) -> Ramp:
+    stamps = [stamp for stamp in route.stamps.values() if stamp is not None]
+    require(bool(stamps), NEEDS_STAMPS)
+    return Ramp.parse([text], stamps[0])
 
 
 class Plan:
@@ -58,6 +65,7 @@ class Plan:
         )
         self.options, self.route = options, Route(recording, with_places=bool(options.reference))
         names = list(self.route.stamps)
+        self.ramp = _ramp(options.ramp, self.route) if options.ramp else None
         self.topics = list(dict.fromkeys(filter(None, (topic_of(recording, name) for name in names))))
         self.detector, self.labels = _detector_and_labels(recording, options)
         self.main_class = options.judged_main_class(self.labels.classes if self.labels else None)

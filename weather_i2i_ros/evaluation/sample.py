@@ -1,7 +1,7 @@
 """One judged frame, in every form that is compared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from weather_i2i_ros.images.frame import Array
@@ -43,6 +43,10 @@ class Sample:
     @property
     def with_ceiling(self) -> dict[str, Array]:
         return self.images | ({CEILING: self.ceiling.rgb} if self.ceiling else {})
+
+    def extended(self, images: dict[str, Array]) -> "Sample":
+        """A sample with more methods, which starts with this one's results."""
+        return replace(self, images=self.images | images, _results=dict(self._results))
 
     def remember(self, model: Callable[[Array], T], rgb: Array, result: T) -> None:
         self._results[model, id(rgb)] = result

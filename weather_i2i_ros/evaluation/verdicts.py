@@ -87,7 +87,7 @@ def judge(task: Task, methods: Sequence[str], evidence: Evidence) -> dict[str, A
     drawn = _drawn(task, [RAW, *compared], evidence, frames) if used >= MIN_SEGMENTS else {}
 
     def compare(method: str, other: str) -> dict[str, Any]:
-        interval = _interval(drawn[method] - drawn[other], used) if drawn else None
+        interval = expanded_interval(drawn[method] - drawn[other], used) if drawn else None
         return {"difference": scores[method] - scores[other]} | ({"interval": interval} if interval else {})
 
     whole = len(np.unique(evidence.segment_of[evidence.chosen])) >= MIN_SEGMENTS
@@ -118,7 +118,7 @@ def _drawn(task: Task, methods: Sequence[str], evidence: Evidence, frames: Array
     return dict(zip(methods, np.hstack(parts), strict=True))
 
 
-def _interval(differences: Array, count: int) -> list[float] | None:
+def expanded_interval(differences: Array, count: int) -> list[float] | None:
     """Plain percentiles are too narrow on few segments; this is the expanded percentile interval."""
     known = differences[np.isfinite(differences)]
     tail = special.ndtr(-math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, CONFIDENCE))
