@@ -28,12 +28,13 @@ def test_the_breaking_point_lies_between_severities_and_its_interval_covers_the_
     [
         ([9] * 6, "holds to the most"),
         ([0] * 6, "has no clean score to lose"),
+        ([7] * 6, "keeps under 80% even on clean frames"),
         ([10, 9, 7, 9, 9, 9], "breaks at 1.5 (severity 1.5)"),
     ],
 )
 def test_without_resamples_there_is_no_interval(scores, words):
-    column = np.array(scores, float)[:, None]
-    curve = shares_kept(column, column[:1], 1) | breaking_point(column, column[:1], 1, "{:g}".format)
+    column, clean = np.array(scores, float)[:, None], np.full((1, 1), 10.0 * any(scores))
+    curve = shares_kept(column, clean, 1) | breaking_point(column, clean, 1, "{:g}".format)
     assert (in_words(curve, "the most"), curve["intervals"]) == (words, [None] * 6)
 
 

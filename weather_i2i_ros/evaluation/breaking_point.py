@@ -43,6 +43,8 @@ def in_words(curve: dict[str, Any], highest: str) -> str:
     """`highest` is the amount at the highest severity."""
     if not any(share is not None for share in curve["kept"]):
         return "has no clean score to lose"
+    if curve["breaks_at"] == 0:
+        return f"keeps under {BROKEN:.0%} even on clean frames"
     point, (first, last) = curve["breaking_point"], curve["breaking_interval"] or (None, None)
     if not point:
         return f"holds to {highest}" + (f" (it may break from {first['amount']})" if first else "")
