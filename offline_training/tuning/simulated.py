@@ -31,7 +31,8 @@ def simulate(recording: Recording, is_clear: Callable[[Frame], bool], detector: 
     stamps = recording.listing()
     clear = [seen.name for seen in recording.frames(set(evenly(list(stamps), MAX_LOOKED_AT))) if is_clear(seen.frame)]
     clear = evenly(clear, MAX_CLEAR)
-    held_back = set(split({name: stamps[name] for name in clear}, "clear daylight frames, and no --labels").held_back)
+    what = "clear daylight frames to stand in for --labels"
+    held_back = set(split({name: stamps[name] for name in clear}, what).held_back)
 
     (folder / FRAMES).mkdir()
     result, rng = Split([], []), np.random.default_rng(0)

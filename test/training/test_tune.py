@@ -158,7 +158,7 @@ def test_mistakes_are_named_before_time_is_spent(dusk, tmp_path):
         run.tune(frames, cats, out, 1000)
     with pytest.raises(TrainingError, match=r"none of the labelled classes \(vehicle\); it gave cat"):
         run.tune(frames, replace(cats, no_check=True), out, 1000)
-    with pytest.raises(TrainingError, match="0 clear daylight frames, and no --labels"):
+    with pytest.raises(TrainingError, match="0 clear daylight frames to stand in for --labels"):
         run.tune(frames, Options(str(dusk / "level.onnx")), out, 1000)
     assert not list(tmp_path.iterdir())
 
