@@ -12,10 +12,11 @@ from offline_training.methods.detection import CLASS, SCORE
 from offline_training.methods.simulation.labels import CLASSES
 from offline_training.methods.simulation.scenes import Scene, Shape, clouds, colour, rows
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.perception.boxes import SURE, VEHICLE
+from weather_i2i_ros.perception.boxes import SURE, TRAFFIC_LIGHT, VEHICLE
 
 WHITE, WARM, AMBER, RED, GREEN = (1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.12, 0.06), (0.1, 1, 0.7)
 LAMP_COLOURS = WHITE, WARM, AMBER, RED, GREEN
+SIGNALS = (0.22, RED), (0.5, AMBER), (0.78, GREEN)  # Each lamp's place down a traffic light.
 DETECTOR_WIDTH = 640  # Noise, blur and flakes are sized for a frame this wide.
 
 
@@ -39,7 +40,7 @@ def day_sky(shape: Shape, rng: Generator) -> Tensor:
 
 
 def lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float, vehicles: float = 0.0) -> Tensor:
-    """(3, H, W) light to add: bright cores, each in a halo. The share `vehicles` of them have their lamps on."""
+    """(3, H, W) light to add: bright cores, each in a halo. Traffic lights are lit, and the share `vehicles`."""
     height, width = scene.shape
     spots: list[tuple[float, float, float, Sequence[float]]] = [
         (
@@ -50,12 +51,16 @@ def lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float, ve
         )
         for c in (LAMP_COLOURS[index] for index in rng.integers(len(LAMP_COLOURS), size=count))
     ]
-    for label in scene.labels[(scene.labels[:, SCORE] > SURE) & (scene.labels[:, CLASS] == CLASSES.index(VEHICLE))]:
+    sure = scene.labels[scene.labels[:, SCORE] > SURE]
+    for label in sure[sure[:, CLASS] == CLASSES.index(VEHICLE)]:
         if rng.random() < vehicles:
             (left, top), (wide, tall) = label[:2], label[2:4] - label[:2]
             tint: Sequence[float] = RED if rng.random() < 0.6 else WARM
             y, radius = rng.uniform(0.45, 0.6), rng.uniform(0.05, 0.1)
             spots += [(left + x * wide, top + y * tall, radius * tall, tint) for x in (0.16, 0.84)]
+    for label in sure[sure[:, CLASS] == CLASSES.index(TRAFFIC_LIGHT)]:
+        (left, top), (wide, tall), (y, tint) = label[:2], label[2:4] - label[:2], SIGNALS[rng.integers(len(SIGNALS))]
+        spots.append((left + wide / 2, top + y * tall, min(0.35 * wide, 0.15 * tall), tint))
     if not spots:
         return torch.zeros(3, 1, 1)
     light = np.zeros((height, width, 3), np.float32)
@@ -70,16 +75,20 @@ def lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float, ve
 
 
 def signs(shape: Shape, rng: Generator) -> tuple[Tensor, Tensor]:
-    """A lit sign with lettering, if there is one: (H, W) cover, and (3, H, W) colours."""
-    cover, lettering = np.zeros((2, *shape), np.float32)
-    if rng.random() < 0.3:
-        tall, wide = (int(side * rng.uniform(0.06, 0.22)) for side in shape)
-        top, left = rng.integers(shape[0] // 2), rng.integers(shape[1] - wide)
-        box = np.s_[top : top + tall, left : left + wide]
-        marks = (rng.random(rng.integers(2, 9, 2)) < 0.35).astype(np.float32)
-        cover[box], lettering[box] = 1, cv2.resize(marks, (wide, tall), interpolation=cv2.INTER_NEAREST)
-    face, letters = (level * colour(rng, 0.4 * rng.random()) for level in rng.uniform([0.6, 0.3], 0.95))
-    return torch.from_numpy(cover), torch.lerp(face, letters, torch.from_numpy(lettering))
+    """Up to two lit signs, with lettering or stripes: (H, W) cover, and (3, H, W) colours."""
+    cover, colours = torch.zeros(shape), torch.zeros(3, *shape)
+    for _ in range(rng.choice(3, p=[0.4, 0.4, 0.2])):
+        tall, wide = (max(2, int(side * rng.uniform(0.05, 0.28))) for side in shape)
+        top, left = rng.integers(int(0.65 * shape[0])), rng.integers(shape[1] - wide + 1)
+        grid = np.add(np.exp(rng.uniform(0, [2.7, 3.7])).astype(int), [0, 2])  # 1 to 14 rows of 3 to 42 marks.
+        marks = (rng.random(grid) < rng.uniform(0.15, 0.7)).astype(np.float32)
+        marks = np.pad(marks, [(round(side * rng.uniform(0, 0.6)),) * 2 for side in grid])
+        lettering = torch.from_numpy(cv2.resize(marks, (wide, tall), interpolation=cv2.INTER_AREA))
+        levels = rng.permutation(rng.uniform([0.7, 0.3], [1.05, 0.85]))
+        face, letters = (level * colour(rng, 0.4 * rng.random() ** 2) for level in levels)
+        box = np.s_[..., top : top + tall, left : left + wide]
+        cover[box], colours[box] = 1, torch.lerp(face, letters, lettering)
+    return cover, colours
 
 
 def falling(shape: Shape, rng: Generator, streaks: bool) -> Tensor:

@@ -1,4 +1,4 @@
-"""Vehicles and people in clear photographs, model-labelled once and cached."""
+"""Vehicles, people and traffic lights in clear photographs, model-labelled once and cached."""
 
 import functools
 import hashlib
@@ -9,10 +9,10 @@ from offline_training.methods.detection import SCORE, as_rows
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.engine_cache import cache_folder
-from weather_i2i_ros.perception.boxes import PERSON, VEHICLE
+from weather_i2i_ros.perception.boxes import PERSON, TRAFFIC_LIGHT, VEHICLE
 from weather_i2i_ros.perception.load import Detector, load_detector
 
-CLASSES = VEHICLE, PERSON
+CLASSES = VEHICLE, PERSON, TRAFFIC_LIGHT
 MIN_SCORE = 0.2
 NO_LABELS = np.zeros((0, 6), np.float32)
 
@@ -25,13 +25,13 @@ def model_labels(detector: Detector, rgb: Array) -> Array:
 
 
 class Labeller:
-    """`model_labels`, cached by the detector's name and the pixels."""
+    """`model_labels`, cached by the detector's name, the classes and the pixels."""
 
     def __init__(self, detector: str) -> None:
         self._name = detector
 
     def __call__(self, rgb: Array) -> Array:
-        key = hashlib.sha256(self._name.encode() + rgb.tobytes()).hexdigest()[:32]
+        key = hashlib.sha256(repr((self._name, CLASSES)).encode() + rgb.tobytes()).hexdigest()[:32]
         saved = cache_folder() / "labels" / f"{key}.npy"
         if not saved.exists():
             with staged(saved) as draft:
