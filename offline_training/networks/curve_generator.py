@@ -22,6 +22,8 @@ MAX_DETAIL = 1.5  # The most that it adds to the slope for all differences insid
 MIN_SLOPE = -0.35  # Whatever the difference, this much less than all of its contrast is left.
 KNEES = 0.02, 0.4  # The range of the difference at which the added contrast starts to fall off.
 SATURATIONS = -0.3, 2.5
+SURE_SKY = -0.5, 1.0  # The logits from which a cell starts to count as sky, and does in full.
+MAX_DEEPENING = 0.02  # The most that saturation adds to the scene's colour cast. More would show as coloured halos.
 MIN_DEVIATION = 0.004  # About one level. It keeps logarithms and ratios finite on flat frames.
 MIN_SCENE = 1e-3  # The weight of what is not the scene, so that a frame with no scene still has a mean.
 
@@ -39,14 +41,18 @@ class View(NamedTuple):
     """The same as weights."""
     context: Tensor
     """(N, CONTEXT), of the scene alone."""
+    cast: Tensor
+    """(N, 1, 1, 1): how far the scene's mean colour is from grey."""
 
 
 class Prediction(NamedTuple):
     curves: Tensor
-    """(N, 6, h, w), before the gate."""
+    """(N, 7, h, w), before the gate."""
     adverse: Tensor
     """(N, 1) logit that the frame needs correcting."""
     scene_logit: Tensor
+    sky_logit: Tensor
+    """(N, 1, h/2, w/2): that this is a dim sky, with no lit sign in it."""
     condition_logits: Tensor
     """(N, 4), for `CONDITIONS`."""
 
@@ -118,6 +124,7 @@ class CurveGenerator(Generator):
         self.from_context = nn.Linear(CONTEXT, FEATURES)
         last = nn.Conv2d(FEATURES, len(Look._fields), 1)
         self.head = nn.Sequential(nn.LeakyReLU(LEAK), _conv(FEATURES, FEATURES, kernel=1), last)
+        self.sky = nn.Sequential(nn.LeakyReLU(LEAK), _conv(FEATURES, FINE), nn.Conv2d(FINE, 1, 1))
         for parameter in (*self.from_features.parameters(), *last.parameters()):
             nn.init.zeros_(parameter)
 
@@ -156,9 +163,11 @@ class CurveGenerator(Generator):
         statistics = torch.cat([4 * mean - 2, 10 * (colour - mean), _log_level(torch.cat([mean, deviation], 1))], 1)
         pooled = _scene_mean(coarse.float(), functional.avg_pool2d(scene, 2)), _scene_mean(middle.float(), scene)
         context = self.summary(torch.cat([*pooled, statistics], 1).to(self._precision)).float()
-        return View(cells, features, scene_logit, scene, context)
+        cast = (colour - mean).abs().amax(1)[:, None, None, None]
+        return View(cells, features, scene_logit, scene, context, cast)
 
-    def _curves(self, view: View, context: Tensor) -> Tensor:
+    def _curves(self, view: View, context: Tensor) -> tuple[Tensor, Tensor]:
+        """The curves, and the logit behind their last plane."""
         level = luma_of(view.cells)
         moments = functional.avg_pool2d(torch.cat([level, level * level], 1), 2)
         near = _blur(torch.cat([view.scene, view.scene * moments], 1), 3)
@@ -169,23 +178,26 @@ class CurveGenerator(Generator):
         hidden = self.from_features(view.features) + self.from_statistics(statistics.to(self._precision))
         hidden = hidden + self.from_context(context.to(self._precision))[..., None, None]
         logits, strength = self._look(view, hidden, context)
-        look = Look(*logits.chunk(len(Look._fields), 1))
+        look, sky_logit = Look(*logits.chunk(len(Look._fields), 1)), self.sky(hidden).float()
 
         (near_mean, far_mean), (_, far_deviation) = means.chunk(2, 1), deviations.chunk(2, 1)
         knee = KNEES[0] * torch.exp(torch.sigmoid(look.knee) * math.log(KNEES[1] / KNEES[0]))
+        saturation = strength * _between(look.saturation, *SATURATIONS)
         planes = [
             far_mean + torch.sigmoid(look.nearness) * (near_mean - far_mean) + look.shift * far_deviation / 2,
             strength * look.lift / 4,
             strength * _between(look.slope, MIN_SLOPE, MAX_DETAIL),
             strength * MAX_CONTRAST * torch.sigmoid(look.contrast - 2),
             1 / (knee * knee),
-            strength * _between(look.saturation, *SATURATIONS),
+            saturation / (1 + (saturation * view.cast / MAX_DEEPENING) ** 2).sqrt(),
             strength * MAX_DETAIL * torch.sigmoid(look.detail - 3),
+            curve_stream.ramp(sky_logit.detach(), *SURE_SKY),  # No teacher may buy brightness with a sign's contrast.
         ]
         full = resize(torch.cat(planes, 1), level.shape[2:])
-        pivot, lift, slope, contrast, fall_off, saturation, detail = full.chunk(len(planes), 1)
+        pivot, lift, slope, contrast, fall_off, saturation, detail, sky = full.chunk(len(planes), 1)
         # Detail is a slope about the cell's own level, where the others are about the pivot.
-        return torch.cat([pivot, lift - detail * (level - pivot), slope + detail, contrast, fall_off, saturation], 1)
+        lift, slope = lift - detail * (level - pivot), slope + detail
+        return torch.cat([pivot, lift, slope, contrast, fall_off, saturation, sky], 1), sky_logit
 
     def _look(self, view: View, hidden: Tensor, context: Tensor) -> tuple[Tensor, Tensor | float]:
         """`Look`'s maps, and a factor on the whole correction."""
@@ -200,8 +212,8 @@ class CurveGenerator(Generator):
     def predict(self, image: Tensor) -> Prediction:
         """For stills: (N, 3, H, W) RGB from 0 to 1, at the working size."""
         view = self._view(image)
-        curves, adverse = self._curves(view, view.context), self._adverse(view.context)
-        return Prediction(curves, adverse, view.scene_logit, self._condition_logits(view.context))
+        (curves, sky_logit), adverse = self._curves(view, view.context), self._adverse(view.context)
+        return Prediction(curves, adverse, view.scene_logit, sky_logit, self._condition_logits(view.context))
 
     def translate(self, frames: Tensor, shape: tuple[int, int], reach: float, crop: Any = ...) -> tuple[Tensor, Tensor]:
         curves, adverse, *_ = self.predict(frames if frames.shape[2:] == shape else reduce(frames, shape))
@@ -213,7 +225,7 @@ class CurveGenerator(Generator):
         level = luma_of(view.cells)
         pace = curve_stream.Pace.of(level, before, keep)
         context = pace.smoothed(view.context, before.context)
-        curves = self._curves(view, context)
+        curves, _ = self._curves(view, context)
         moved = luma_of(curve_moves(view.cells, curves, reach=1.0))
         light, lift = _scene_mean(functional.avg_pool2d(torch.cat([level, moved], 1), 2), view.scene).chunk(2, 1)
         condition, adverse = self._condition_logits(context).softmax(1), self._adverse(context)

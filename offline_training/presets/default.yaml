@@ -23,11 +23,11 @@ simulation:
     - pairs/gardens_point/day_right/Image1[01]?.jpg
     - pairs/gardens_point/day_left/Image0??.jpg
     - pairs/gardens_point/day_left/Image1[01]?.jpg
-  conditions: {day: 0.2, wall: 0.04, fog: 0.18, rain: 0.13, snow: 0.13, dusk: 0.11, lit_night: 0.21}
+  conditions: {day: 0.2, wall: 0.04, fog: 0.17, rain: 0.14, snow: 0.13, dusk: 0.13, lit_night: 0.19}
   edge_weight: 1.0
   gate_weight: 0.3
   steady_weight: 3.0
   teacher: facebook/detr-resnet-50
-  teacher_weight: 1.0
+  teacher_weight: 0.7
   dense_teacher: resnet18.a1_in1k
   dense_weight: 1.5

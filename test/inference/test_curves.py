@@ -9,17 +9,17 @@ from weather_i2i_ros.inference import curves_torch
 from weather_i2i_ros.inference.curves import LUMA, apply_curves
 
 sides, seeds = st.integers(1, 200), st.integers(0, 99)
-# Pivot, lift, slope, contrast, fall-off and saturation, beyond what a generator can give.
-LOWEST, HIGHEST = np.array([[-0.2, -1, -0.5, 0, 5, -0.5], [1.2, 1, 3, 8, 3000, 3]])[..., None, None]
+# Pivot, lift, slope, contrast, fall-off, saturation and sky, beyond what a generator can give.
+LOWEST, HIGHEST = np.array([[-0.2, -1, -0.5, 0, 5, -0.5, 0], [1.2, 1, 3, 8, 3000, 3, 1]])[..., None, None]
 
 
 def drawn(seed, height=40, width=60, tall=3, wide=4):
     rng = np.random.default_rng(seed)
-    return rng.integers(256, size=(height, width, 3), dtype=np.uint8), rng.uniform(LOWEST, HIGHEST, (6, tall, wide))
+    return rng.integers(256, size=(height, width, 3), dtype=np.uint8), rng.uniform(LOWEST, HIGHEST, (7, tall, wide))
 
 
-def constant(lift=0.0, contrast=0.0, pivot=0.5):
-    return np.array([pivot, lift, 0, contrast, 100, 0])[:, None, None]
+def constant(lift=0.0, contrast=0.0, pivot=0.5, sky=0.0):
+    return np.array([pivot, lift, 0, contrast, 100, 0, sky])[:, None, None]
 
 
 def greys(*levels):
@@ -58,13 +58,18 @@ def test_nothing_is_painted_out(seed):
     pixels, curves = drawn(seed)
     result, pixels = apply_curves(pixels, False, curves, 0.8).astype(int), pixels.astype(int)
     assert (result.min(2) >= 0.2 * pixels.min(2) - 1).all()
-    assert (255 - result.max(2) >= 0.6 * (255 - pixels.max(2)) - 1).all()
+    assert (255 - result.max(2) >= 0.2 * (255 - pixels.max(2)) - 1).all()
 
 
 def test_under_any_lift_black_stays_black_and_a_lit_sign_keeps_60_per_cent_of_its_contrast():
     black, letters, face = apply_curves(greys(0, 150, 240), False, constant(lift=5), 0.8)[0, :, 0].astype(int)
     assert black == 0
     assert face - letters >= 0.6 * (240 - 150)
+
+
+def test_the_sky_alone_may_go_as_far_up_as_down():
+    lifted = [apply_curves(greys(105), False, constant(lift=5, sky=sky), 0.8)[0, 0, 0] for sky in (0, 1)]
+    assert lifted == [105 + 0.36 * 150, 105 + 0.8 * 150]
 
 
 def test_faint_differences_gain_most():

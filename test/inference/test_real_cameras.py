@@ -52,13 +52,29 @@ def test_a_black_border_stays_black(translator, drive):
     assert translator(bordered(drive.frame(1, dusk=1).pixels)[0])[:8].max() == 0
 
 
-def test_a_lit_sign_at_dusk_keeps_its_contrast(translator, drive):
+@pytest.mark.parametrize("top", [100, 10], ids=["in the street", "against the sky"])
+@pytest.mark.parametrize(("face", "letters"), [(235, 150), (130, 245)])
+def test_a_lit_sign_at_dusk_keeps_its_contrast(translator, drive, top, face, letters):
     rgb = drive.frame(1, dusk=1).pixels.copy()
-    rgb[100:130, 40:110] = 235
-    rgb[110:120, 50:100:4] = 150
+    rgb[top : top + 30, 40:110] = face
+    rgb[top + 10 : top + 20, 50:100:4] = letters
     result = translator(rgb).astype(int)
     assert result.mean() > 1.3 * rgb.mean()
-    assert result[110:120, 51:100:4].mean() - result[110:120, 50:100:4].mean() >= 0.6 * (235 - 150)
+    line = result[top + 10 : top + 20]
+    assert (line[:, 51:100:4].mean() - line[:, 50:100:4].mean()) / (face - letters) >= 0.6
+
+
+def test_a_dim_sky_is_lifted_further_than_a_sign_may_be(translator, data):
+    rgb = load(sorted((data / "camvid/dusk_test").iterdir())[10])
+    before, after = (image[10:60, 180:260].mean() for image in (rgb, translator(rgb)))
+    assert after - before > 0.45 * (255 - before)
+
+
+@pytest.mark.parametrize("tint", [(0.8, 1, 0.92), (0.95, 0.85, 1)], ids=["teal", "purple"])
+def test_a_colour_cast_in_fog_does_not_deepen_into_halos(translator, drive, tint):
+    rgb = (drive.frame(1, fog=1).pixels * np.array(tint)).astype(np.uint8)
+    before, after = (cv2.blur(np.ptp(image, axis=2), (25, 25)).astype(int) for image in (rgb, translator(rgb)))
+    assert (after - before).max() <= 12
 
 
 @pytest.mark.parametrize("seconds", [4, 40])

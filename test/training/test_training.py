@@ -120,7 +120,8 @@ def test_teachers_reach_the_curve_generator(tmp_path, photographs, config, monke
     method, generator = SimulatedWeather(config, photographs), build_generator(config.generator)
     with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
         terms = method.losses(generator, method.batch(np.random.default_rng(0))).terms
-    assert terms.keys() == {"scene", "condition", "pixels", "edges", "steady", "gate", "large", "detection", "dense"}
+    of_frames = {"scene", "sky", "condition", "pixels", "edges", "steady", "gate"}
+    assert terms.keys() == of_frames | {"large", "detection", "dense"}
     for name, term in terms.items():
         gradients = torch.autograd.grad(term, [*generator.parameters()], retain_graph=True, materialize_grads=True)
         assert 0 < sum(gradient.abs().sum() for gradient in gradients) < np.inf, name

@@ -21,14 +21,15 @@ training_data:
   makers: Arren Glover, QUT
   licence: CC BY 4.0
 scores:
-  validation_scene: 0.02529
-  validation_condition: 0.01299
-  validation_pixels: 0.05613
-  validation_edges: 0.05752
-  validation_steady: 0.02133
-  validation_gate: 0.03292
-  validation_large: 0.01753
-  validation_detection: 1.18111
-  validation_dense: 0.05216
-  validation_score: 1.45698
+  validation_scene: 0.02608
+  validation_sky: 0.02147
+  validation_condition: 0.01418
+  validation_pixels: 0.09462
+  validation_edges: 0.09625
+  validation_steady: 0.02243
+  validation_gate: 0.04053
+  validation_large: 0.03945
+  validation_detection: 0.845
+  validation_dense: 0.10149
+  validation_score: 1.3015
 styled: false

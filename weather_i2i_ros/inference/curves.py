@@ -6,30 +6,31 @@ from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fused_loop import MIN_ROOM, READ_ONLY_ROWS, TAPS, compiled, in_bands, taps, widen
 
 # The planes of a network's `curves`, in order.
-PIVOT, LIFT, SLOPE, CONTRAST, FALL_OFF, SATURATION = range(6)
-PLANES = 6
+PIVOT, LIFT, SLOPE, CONTRAST, FALL_OFF, SATURATION, SKY = range(7)
+PLANES = 7
 LUMA = 0.299, 0.587, 0.114
-UPWARD_REACH = 0.39
-"""The most of its way to white that a pixel may go. What is left, 61%, is the least contrast that a lit sign keeps."""
+UPWARD_REACH = 0.36
+"""The most of its way to white that a pixel may go, but for the sky. What is left is the contrast of a lit sign."""
 MAX_LIFT = 4.0
 """The most that a pixel may rise, as a multiple of its own level. Black stays black."""
 
 _F = np.float32
 # With 16-bit weights no sum is rounded, so RGB and BGR give the very same result.
 _EXACT_LUMA = [round(weight * 65536) / 65536 for weight in LUMA]
-_UNITS = np.array([255, 255, 1, 1, 1 / 255**2, 1], _F)[:, None, None]  # From a full scale of 1 to 8-bit levels.
+_UNITS = np.array([255, 255, 1, 1, 1 / 255**2, 1, 1], _F)[:, None, None]  # From a full scale of 1 to 8-bit levels.
 
 
 def apply_curves(pixels: Array, bgr: bool, curves: Array, reach: float, strength: float = 1.0) -> Array:
     """New H×W×3 uint8 pixels, each under the tone curve of its own place.
 
-    `curves` is (6, h, w) at any size, with full scale at 1. A luma that is `d` above the pivot moves by
+    `curves` is (7, h, w) at any size, with full scale at 1. A luma that is `d` above the pivot moves by
 
         lift + slope·d + contrast·d / sqrt(1 + fall_off·d²)
 
     and each channel's distance from luma grows by the share `saturation`. So faint differences gain most, as
     under CLAHE, and no pixel changes its hue. A pixel stops, in all channels at once, when one has gone `reach`
-    of its way to black, or as far up as `UPWARD_REACH` and `MAX_LIFT` allow.
+    of its way to black, or as far up as `UPWARD_REACH` and `MAX_LIFT` allow. Where `sky` is 1, it may go `reach`
+    of its way to white too: a segmenter takes a dim sky for a building.
     """
     height, width = pixels.shape[:2]
     planes = np.ascontiguousarray(curves * _UNITS, _F)
@@ -59,7 +60,7 @@ def _apply(
     strength: np.float32,
     result: Array,
 ) -> None:
-    width = len(columns)
+    width, sky_reach = len(columns), reach - _F(UPWARD_REACH)
     wide, held = np.empty((2, PLANES, width), _F), np.full(2, -1)
     for y in range(len(rows)):
         odd = widen(planes, rows[y], row_weights[y], columns, column_weights, wide, held)
@@ -72,15 +73,18 @@ def _apply(
             contrast = even * wide[0, CONTRAST, x] + odd * wide[1, CONTRAST, x]
             fall_off = even * wide[0, FALL_OFF, x] + odd * wide[1, FALL_OFF, x]
             saturation = even * wide[0, SATURATION, x] + odd * wide[1, SATURATION, x]
+            sky = even * wide[0, SKY, x] + odd * wide[1, SKY, x]
             luma = luma_a * a + luma_b * b + luma_c * c
             d = luma - pivot
             # A channel at level v moves by `common + saturation·v`, so the highest and lowest decide the stop.
             common = lift + d * (slope + contrast / np.sqrt(_F(1) + fall_off * d * d)) - saturation * luma
             high, low = max(a, b, c), min(a, b, c)
-            headroom = min(_F(UPWARD_REACH) * (_F(255) - high), _F(MAX_LIFT) * high) + _F(MIN_ROOM)
-            up = (common + saturation * high) / headroom
-            down = -(common + saturation * low) / (reach * low + _F(MIN_ROOM))
-            share = strength / max(up, down, _F(1))
+            headroom = min((_F(UPWARD_REACH) + sky * sky_reach) * (_F(255) - high), _F(MAX_LIFT) * high) + _F(MIN_ROOM)
+            footroom = reach * low + _F(MIN_ROOM)
+            # Both ratios of a move to its room, over one denominator: divisions are what this loop waits for.
+            up, down = (common + saturation * high) * footroom, -(common + saturation * low) * headroom
+            room = headroom * footroom
+            share = strength * room / max(up, down, room)
             gain, bias = _F(1) + share * saturation, share * common + _F(0.5)
             out[3 * x] = np.uint8(np.int32(gain * a + bias))
             out[3 * x + 1] = np.uint8(np.int32(gain * b + bias))

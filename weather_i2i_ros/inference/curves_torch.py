@@ -17,7 +17,7 @@ def luma_of(images: Tensor, bgr: Tensor | float = 0.0) -> Tensor:
 
 
 def apply_curves(images: Tensor, curves: Tensor, reach: float, part: Any = ...) -> Tensor:
-    """The slice `part` of (N, 3, H, W) RGB from 0 to 1, under (N, 6, h, w) curves; see `curves.apply_curves`."""
+    """The slice `part` of (N, 3, H, W) RGB from 0 to 1, under (N, 7, h, w) curves; see `curves.apply_curves`."""
     return images[part] + curve_moves(images[part], resize(curves, images.shape[2:])[part], reach)
 
 
@@ -26,12 +26,13 @@ def curve_moves(images: Tensor, curves: Tensor, reach: float, bgr: Tensor | floa
 
     A pixel that has stopped at its limit has no gradient. `leak` gives it that share of one, and changes no value.
     """
-    pivot, lift, slope, contrast, fall_off, saturation = curves.chunk(PLANES, 1)
+    pivot, lift, slope, contrast, fall_off, saturation, sky = curves.chunk(PLANES, 1)
     luma = luma_of(images, bgr)
     d = luma - pivot
     common = lift + d * (slope + contrast / (1 + fall_off * d * d).sqrt()) - saturation * luma
     high, low = images.amax(1, keepdim=True), images.amin(1, keepdim=True)
-    headroom = torch.minimum(UPWARD_REACH * (1 - high), MAX_LIFT * high) + MIN_ROOM / 255
+    upward_reach = UPWARD_REACH + sky * (reach - UPWARD_REACH)
+    headroom = torch.minimum(upward_reach * (1 - high), MAX_LIFT * high) + MIN_ROOM / 255
     up = (common + saturation * high) / headroom
     down = -(common + saturation * low) / (reach * low + MIN_ROOM / 255)
     excess = torch.maximum(up, down).clamp(min=1)

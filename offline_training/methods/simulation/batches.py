@@ -32,6 +32,8 @@ class Frames(NamedTuple):
     """(N, 1)."""
     fidelity: Tensor
     """(N, 1, 1, 1)."""
+    dim_sky: Tensor
+    """(N, 1, H, W), as a `Sample` has it."""
     disturbed: Tensor
     """The first few images again, moved by `shift` pixels, and most of them partly hidden."""
     scene: Tensor
@@ -71,14 +73,15 @@ def _conditions(shares: Mapping[str, float], count: int, rng: Generator) -> list
 
 def draw_frames(scenes: Scenes, shares: Mapping[str, float], count: int, shape: Shape, rng: Generator) -> Frames:
     samples = [CONDITIONS[name](scenes.draw(shape, rng), rng) for name in _conditions(shares, count, rng)]
-    images, targets, conditions, adverse, fidelity = zip(*samples, strict=True)
+    images, targets, conditions, adverse, fidelity, skies = zip(*samples, strict=True)
     shift = torch.from_numpy(rng.integers(-MAX_SHIFT, MAX_SHIFT + 1, 2))
     moved = shifted(torch.stack(images[: (count + 1) // 2]), shift)
     copies = [obstructed(image, rng) if rng.random() < 0.8 else (image, torch.ones_like(image[:1])) for image in moved]
     disturbed, scene = map(torch.stack, zip(*copies, strict=True))
     columns = torch.tensor(adverse).float()[:, None], torch.tensor(fidelity)[:, None, None, None]
     indices = torch.tensor([curve_stream.CONDITIONS.index(name) for name in conditions])
-    return Frames(torch.stack(images), torch.stack(targets), indices, *columns, disturbed, scene, shift)
+    dim_sky = torch.stack([torch.zeros(shape) if sky is None else sky for sky in skies])[:, None]
+    return Frames(torch.stack(images), torch.stack(targets), indices, *columns, dim_sky, disturbed, scene, shift)
 
 
 def taught_shares(shares: Mapping[str, float]) -> dict[str, float]:

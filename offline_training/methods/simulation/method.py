@@ -35,7 +35,8 @@ from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES
 
 logger = logging.getLogger(__name__)
 
-SCENE_WEIGHT, CONDITION_WEIGHT = 0.5, 0.1
+SCENE_WEIGHT, SKY_WEIGHT, CONDITION_WEIGHT = 0.5, 1.0, 0.1
+SIGN_COST = 8.0  # Of taking a lit sign for the sky, against any other mistake about the sky.
 MISS_COST = 2.0  # Of leaving weather uncorrected, against correcting daylight, which does a detector no harm.
 STEADY_CELL = 8  # Corrections are compared as means of squares with this side.
 
@@ -71,7 +72,8 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
 
     def losses(self, generator: Generator, batch: Batch) -> Losses:
         """The correction is judged before the gate, so a wrong gate does little harm."""
-        terms = self._frame_losses(generator, batch.frames)
+        with torch.autocast(batch.frames.images.device.type, enabled=False):  # So small a network is only slowed by it.
+            terms = self._frame_losses(generator, batch.frames)
         return Losses(terms | (self._lesson_losses(generator, batch.lesson) if batch.lesson else {}))
 
     def _frame_losses(self, generator: Generator, frames: Frames) -> dict[str, Tensor]:
@@ -79,13 +81,12 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
         images = torch.cat([frames.images, frames.disturbed])
         gate: Tensor | None
         if isinstance(generator, CurveGenerator):
-            curves, gate, scene_logit, condition_logits = generator.predict(images)
+            curves, gate, scene_logit, sky_logit, condition_logits = generator.predict(images)
             results = apply_curves(images, curves, self._config.reach)
             scene = torch.cat([torch.ones_like(frames.images[:, :1]), frames.scene])
-            scene = (
-                functional.adaptive_avg_pool2d(scene, (scene_logit.shape[2], scene_logit.shape[3])) ** 2
-            )  # An edge is not scene.
+            scene = functional.adaptive_avg_pool2d(scene, _grid(scene_logit)) ** 2  # An edge is not scene.
             terms["scene"] = SCENE_WEIGHT * functional.binary_cross_entropy_with_logits(scene_logit, scene)
+            terms["sky"] = SKY_WEIGHT * _sky_loss(sky_logit[: counts[0]], frames.dim_sky)
             conditions = torch.cat([frames.conditions, frames.conditions[: counts[1]]])
             terms["condition"] = CONDITION_WEIGHT * functional.cross_entropy(condition_logits, conditions)
         else:
@@ -105,7 +106,8 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
 
     def _lesson_losses(self, generator: Generator, lesson: Lesson) -> dict[str, Tensor]:
         settings, target = self._settings, lesson.target[lesson.crop]
-        result = self.translate(generator, lesson.image, lesson.crop)[0]
+        with torch.autocast(target.device.type, enabled=False):
+            result = self.translate(generator, lesson.image, lesson.crop)[0]
         # Only a large frame shows what becomes of fine detail and noise.
         pixels, edges = _target_errors(result, target, lesson.fidelity)
         terms = {"large": (pixels + settings.edge_weight * edges) / self._config.batch_size}
@@ -144,6 +146,19 @@ def _photographs(data: Path, pattern: str, labeller: Labeller | None) -> list[Ph
             logger.warning("skipped %s: %s", path, error)
     logger.info("%s: %d of %d are in good daylight", pattern, len(usable), len(paths))
     return usable
+
+
+def _grid(maps: Tensor) -> tuple[int, int]:
+    return maps.shape[2], maps.shape[3]
+
+
+def _sky_loss(logits: Tensor, dim_sky: Tensor) -> Tensor:
+    """Planes are resized smoothly, so a cell that reaches a sign counts as the sign, and one beside the sky as sky."""
+    near, masks = max(1, dim_sky.shape[3] // logits.shape[3] // 2), torch.cat([dim_sky > 0.5, dim_sky < 0], 1).float()
+    masks = functional.adaptive_max_pool2d(functional.max_pool2d(masks, 2 * near + 1, 1, near), _grid(logits))
+    sky, sign = masks.chunk(2, 1)
+    sky = functional.max_pool2d(sky, 3, 1, 1) * (1 - sign)
+    return functional.binary_cross_entropy_with_logits(logits, sky, 1 + (SIGN_COST - 1) * sign)
 
 
 def _target_errors(results: Tensor, targets: Tensor, fidelity: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """Simulated conditions: each makes a camera's frame from a scene, and says what it should become."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,8 +17,10 @@ from offline_training.methods.simulation.scenes import Scene, clouds, colour, ro
 from weather_i2i_ros.occlusions.fog import transmission
 
 # CLAHE's clip limits. Frames are held near its look, which helps any detector; teachers then move them on from it.
-FOG_CLIP, RAIN_CLIP, SNOW_CLIP, NIGHT_CLIP, DAY_CLIP = 3.0, 2.5, 1.6, 2.0, 1.5
-VEIL_SATURATION = (0.04, 0.25), (1.25, 0.9)  # By the frame's colour cast, which is not to be deepened.
+FOG_CLIP, RAIN_CLIP, SNOW_CLIP, NIGHT_CLIP, DAY_CLIP = 3.0, 3.0, 1.0, 2.0, 1.5
+VEIL_LEVEL = 0.45  # A veiled frame that is brighter is first darkened to this mean, by one exponent.
+SNOW_FIDELITY = 4.0  # Simulated snow misleads the teachers most: real snow is full of clutter that is best left faint.
+VEIL_SATURATION = (0.04, 0.25), (1.3, 0.9)  # By the frame's colour cast, which is not to be deepened.
 
 
 class Sample(NamedTuple):
@@ -28,6 +31,8 @@ class Sample(NamedTuple):
     adverse: bool
     fidelity: float = 1.0
     """How closely the result must keep to the target."""
+    dim_sky: Tensor | None = None
+    """(H, W) from −1 to 1: positive for a sky that is to be lifted far, and negative for a lit sign, which is not."""
 
 
 def day(scene: Scene, rng: Generator) -> Sample:
@@ -92,22 +97,23 @@ def snow(scene: Scene, rng: Generator) -> Sample:
     image = _veiled(scene, ground, rng, densities=(0.001, 0.07), nearby=0.35)
     image = torch.lerp(image, torch.tensor(0.95), effects.falling(shape, rng, streaks=False) * rng.uniform(0.3, 1))
     image = image + lamps(scene, rng, 0, rng.uniform(0.2, 0.8), 0.5 * rng.random())
-    return _exposed(image, rng, (0.6, 0.95, 1.12), SNOW_CLIP)
+    return _exposed(image, rng, (0.6, 0.95, 1.12), SNOW_CLIP)._replace(fidelity=SNOW_FIDELITY)
 
 
 def dusk(scene: Scene, rng: Generator) -> Sample:
     """A dark, flat, bluish street under a sky that is still bright."""
     shape = scene.shape
     cast = colour(rng, 0.05, (1 - 0.3 * rng.random(), 1, 1 + 0.15 * rng.random()))
-    sky = rng.uniform(0.38, 0.85) * (1 + rng.uniform(0, 0.16) * billows(rng, shape))
+    sky = rng.uniform(0.33, 0.85) * (1 + rng.uniform(0, 0.2) * billows(rng, shape))
     light = rng.uniform(0.16, 0.45) * torch.exp(rng.uniform(0, 0.2) * clouds(rng, shape, 2))
     ground = saturated(scene.ground, rng.uniform(0.5, 1))
     dark = ground ** rng.uniform(0.9, 1.3) * light + rng.uniform(0, 0.03)
     glow, (cover, sign) = lamps(scene, rng, rng.integers(6), 0.15, 0.4), effects.signs(shape, rng)
     image = under_sky(scene, dark, sky.expand(3, *shape)) * cast + glow
-    target = under_sky(scene, ground, (0.45 + 0.55 * sky).expand(3, *shape)) * cast**0.5 + glow
+    target = under_sky(scene, ground, (0.6 + 0.4 * sky).expand(3, *shape)) * cast**0.5 + glow
     image, target = (torch.lerp(frame, sign, cover) for frame in (image, target))
-    return Sample(sensor(image, rng), target.clamp(0, 1), "dusk", adverse=True, fidelity=2.0)
+    dim_sky = scene.sky * (1 - cover) - cover
+    return Sample(sensor(image, rng), target.clamp(0, 1), "dusk", adverse=True, fidelity=4.0, dim_sky=dim_sky)
 
 
 def lit_night(scene: Scene, rng: Generator) -> Sample:
@@ -170,7 +176,8 @@ def _exposed(
     image = sensor(image * rng.triangular(*exposures), rng, noise=3 if rng.random() < 0.1 else 1.5, blur=blur)
     cast = image.mean((1, 2))
     saturation = np.interp((cast.max() - cast.min()).item(), *VEIL_SATURATION).item()
-    return Sample(image, _equalised(image, clip_limit, saturation), "fog", adverse=True)
+    darkened = image ** max(1, math.log(VEIL_LEVEL) / math.log(min(0.95, cast.mean().item() + 1e-3)))
+    return Sample(image, _equalised(darkened, clip_limit, saturation), "fog", adverse=True)
 
 
 def _equalised(image: Tensor, clip_limit: float, saturation: float = 1.0) -> Tensor:
