@@ -1,6 +1,7 @@
 """One domain's frames, with no pairs: a folder, a video or a bag, held at one size."""
 
 import logging
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 MIN_FRAMES = 10
 MEMORY_BYTES = 4 << 30
+WIDEST = 16 / 9  # The shape that memory is planned for.
 
 
 class Frames:
@@ -38,17 +40,23 @@ class Frames:
         camera: str | None = None,
         most: int = 1 << 30,
     ) -> None:
-        """Without a `height`, frames keep their shape and are never enlarged. `maps` holds metres or masks."""
+        """Frames are never squeezed. `maps` holds metres or masks.
+
+        With a `height`, they are scaled to just cover `width` by `height`, and any of an unusual shape is then
+        cropped to the usual one, so that they stack. Without, they are at most `width` wide.
+        """
         recording = open_recording(path, camera=camera)
         names, given = list(recording.listing()), depth or masks
         maps = SidecarFiles(given, names) if given else None
-        fitting = MEMORY_BYTES // ((7 if maps else 3) * width * (height or width))
+        pixels = max(width * height, height * height * WIDEST) if height else width * width
+        fitting = int(MEMORY_BYTES / ((7 if maps else 3) * pixels))
         wanted = evenly([name for name in names if maps is None or name in maps], min(most, fitting))
         self.rgb: list[Array] = []
         self.maps: list[Array] = []
         for stamped in tqdm(recording.frames(set(wanted)), path.name, len(wanted), leave=False, disable=None):
             tall, wide = stamped.frame.shape
-            size = (width, height) if height else (min(wide, width), max(1, round(tall * min(1, width / wide))))
+            scale = max(width / wide, height / tall) if height else min(1, width / wide)
+            size = round(wide * scale), max(1, round(tall * scale))
             try:
                 if maps:
                     values = depth_in_metres(maps.read(stamped.name)) if depth else _mask(maps.read(stamped.name))
@@ -63,6 +71,10 @@ class Frames:
             logger.info("%s: using %d of %d frames", path, len(self.rgb), len(names))
         if len(self.rgb) < MIN_FRAMES:
             raise TrainingError(f"{path} has {len(self.rgb)} usable frames, and at least {MIN_FRAMES} are needed")
+        if height:
+            usual = statistics.mode(rgb.shape[:2] for rgb in self.rgb)
+            self.rgb = [_cropped(rgb, usual, cv2.INTER_LINEAR) for rgb in self.rgb]
+            self.maps = [_cropped(values, usual, cv2.INTER_NEAREST_EXACT) for values in self.maps]
         cut = len(self.rgb) * 9 // 10
         self.train, self.held_out = range(cut), range(cut, len(self.rgb))
 
@@ -79,6 +91,16 @@ class Frames:
 def stacked(frames: Sequence[Array]) -> Tensor:
     """H×W×3 uint8 frames as (N, 3, H, W) from 0 to 1."""
     return torch.from_numpy(np.stack(frames)).permute(0, 3, 1, 2) / 255
+
+
+def _cropped(pixels: Array, shape: tuple[int, ...], interpolation: int) -> Array:
+    """The largest middle part of that shape, at that size."""
+    if pixels.shape[:2] == shape:
+        return pixels
+    scale = min(pixels.shape[0] / shape[0], pixels.shape[1] / shape[1])
+    tall, wide = (max(1, round(side * scale)) for side in shape)
+    top, left = (pixels.shape[0] - tall) // 2, (pixels.shape[1] - wide) // 2
+    return cv2.resize(pixels[top : top + tall, left : left + wide], shape[::-1], interpolation=interpolation)
 
 
 def _mask(values: Array) -> Array:

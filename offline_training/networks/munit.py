@@ -37,8 +37,9 @@ class Munit(Styled):
         return (torch.tanh(self.last(x).float()) + 1) / 2
 
     def styled_fields(self, image: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
-        painted = self.decode(self.content(image), style)
-        return torch.zeros_like(painted), painted
+        """What it paints is added as a change, so the frame keeps the detail that is finer than the working size."""
+        change = self.decode(self.content(image), style) - image
+        return torch.ones_like(change), change
 
 
 class _Adaptive(nn.Module):

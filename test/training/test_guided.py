@@ -19,7 +19,7 @@ from weather_i2i_ros import Occlusion, Translator, WeatherError
 from weather_i2i_ros.cli.main import main
 
 from support.guided import TINY, write_domains
-from support.pictures import difference
+from support.pictures import difference, save
 from support.rtx import build_with_rtx
 
 MUNIT = "generator={kind: munit, channels: 4, downsamplings: 2, blocks: 1}"
@@ -117,6 +117,22 @@ def test_the_guidance_map_is_high_where_the_domains_differ():
 def test_gamma_runs_from_nowhere_to_everywhere(gamma, expected):
     guide = where_allowed(lambda images, _depth: images + 1, torch.tensor([[0, 0.5, 1]]), gamma)
     assert guide(torch.zeros(1, 3, 1, 3), torch.zeros(0))[0, 0, 0].tolist() == expected
+
+
+@pytest.mark.parametrize("generator", ["seed=0", MUNIT])
+def test_a_round_drop_is_round_where_the_guide_is_rendered(tmp_path, generator):
+    for domain, number in itertools.product(("source", "target"), range(10)):
+        tall, wide = (180, 320) if number else (240, 200)
+        disc = cv2.circle(np.zeros((tall, wide, 3), np.uint8), (wide // 2, tall // 2), 40, (255, 255, 255), -1)
+        save(tmp_path / f"{domain}/{number}.png", disc)
+    config, shapes = load_config("dirt-small", [*TINY, generator]), []
+    network, data = build_generator(config.generator, styled=True), Domains.under(tmp_path, config)
+    for rgb in data.source.rgb + data.target.rgb:
+        wide, tall = cv2.boundingRect(rgb[..., 0] // 128)[2:]
+        assert rgb.shape == (64, 114, 3) and abs(wide - tall) <= 1
+    method = GuidedMethod(config, data, network, lambda images, _depth: shapes.append(images.shape[2:]) or images)
+    method.losses(network, method.batch(np.random.default_rng(0)))
+    assert shapes == [(64, 114)]
 
 
 def test_fog_takes_the_sources_depth(tmp_path):

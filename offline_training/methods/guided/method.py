@@ -18,7 +18,7 @@ from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from offline_training.networks.munit import Munit
 from offline_training.networks.styled import STYLE_SIZE, Styled, StyleEncoder
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.inference.fields_torch import apply_fields, resize
+from weather_i2i_ros.inference.fields_torch import apply_fields, reduce, resize
 
 Guide = Callable[[Tensor, Tensor], Tensor]
 """Images and their depth in; the images under a fresh occlusion out. W of equation 4."""
@@ -88,9 +88,14 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         }
         return Losses(terms, discriminator_loss)
 
+    def _reduced(self, frames: Tensor) -> Tensor:
+        """What the generator sees, as when it is served. The guide and the discriminator see the frames' own shape."""
+        return frames if frames.shape[2:] == self._config.shape else reduce(frames, self._config.shape)
+
     def _fields(self, generator: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """Fields keep every edge where it is, so one direction does, with a mild pull on the scene's layout."""
-        gain, bias = (resize(field, batch.source.shape[2:]) for field in generator.styled_fields(batch.source, style))
+        fields = generator.styled_fields(self._reduced(batch.source), style)
+        gain, bias = (resize(field, batch.source.shape[2:]) for field in fields)
         fake = apply_fields(batch.source, gain, bias, self._config.reach)
         terms = {
             # A pixel that has been stopped at black or white gives no gradient that would bring it back.
@@ -109,14 +114,16 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             ("source", "target", forward, back),
             ("target", "source", back, forward),
         ):
-            image = getattr(batch, domain)
+            frames = getattr(batch, domain)
+            image = self._reduced(frames)
             content = outward.content(image)
-            fakes[other_domain] = outward.decode(content, style)
+            painted = outward.decode(content, style)
+            fakes[other_domain] = frames + resize(painted - image, frames.shape[2:])
             reconstructed = inward.decode(content, self.auxiliary[f"{domain}_style"](image))
             for name, weight, found, wanted in (
                 ("image", settings.image_weight, reconstructed, image),
-                ("content", settings.content_weight, inward.content(fakes[other_domain]), content),
-                ("style", settings.style_weight, self.auxiliary[f"{other_domain}_style"](fakes[other_domain]), style),
+                ("content", settings.content_weight, inward.content(painted), content),
+                ("style", settings.style_weight, self.auxiliary[f"{other_domain}_style"](painted), style),
             ):
                 terms[name] = terms[name] + weight * functional.l1_loss(found.float(), wanted.float())
         return terms, fakes
