@@ -119,5 +119,5 @@ def _vae_terms(network: Soiling, masks: Tensor) -> dict[str, Tensor]:
     mean, log_variance = network.encoder(2 * masks - 1).float().chunk(2, 1)
     codes = mean + torch.randn_like(mean) * torch.exp(log_variance / 2)
     divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum(1).mean() / 2
-    error = functional.binary_cross_entropy_with_logits(network.decoder(codes).float(), masks)
+    error = functional.binary_cross_entropy_with_logits(resize(network.decoder(codes).float(), masks.shape[2:]), masks)
     return {"mask": error, "divergence": KL_WEIGHT * divergence}
