@@ -1,78 +1,126 @@
-"""The paper's estimator (sections 3.3.1 and 3.3.2): the parameters that best fool a frozen entangled discriminator."""
+"""The paper's estimator (sections 3.3.1 and 3.3.2): the parameters whose renderings fool a discriminator.
 
-import itertools
+The paper freezes its discriminator once. One that has only told occluded frames from clear ones rewards ever more
+occlusion, so this one is fitted anew to the latest renderings before every step. A few dozen real frames cannot teach
+it what to look at, so it stands on the regressor's features, as a projected discriminator does on ImageNet's.
+"""
+
 import time
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from offline_training.engine.frames import Frames
+from offline_training.engine.frames import Frames, stacked
 from offline_training.estimation.evolution import cma_strategy
 from offline_training.estimation.fit import DIFFERENTIABLE, Fit, Plot, Search
-from offline_training.networks.discriminator import Discriminator
-from offline_training.networks.losses import REAL, lsgan_loss
+from offline_training.estimation.regression import Regression
+from offline_training.estimation.scenes import Scenes
+from offline_training.networks.losses import FAKE, REAL, lsgan_loss
+from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.occlusions.occlusion import Occlusion
 
-SAMPLES = 8  # Frames in one value of the loss.
-GRADIENT_STEPS, GENERATIONS, POPULATION = 40, 4, 10  # In one turn.
-FIRST_STEP = 0.03  # Of a parameter's range.
-SETTLED = 0.004
+TRAINING_SHARE = 0.8  # Of the time, for the discriminator's features.
+SAMPLES = 4  # Frames in one value of the loss.
+REMEMBERED = 4  # The discriminator is fitted to the renderings of this many steps.
+RIDGE = 1.0  # As a multiple of the features' mean variance.
+FIRST_STEP, LAST_STEP = 0.08, 0.004  # Of a parameter's range.
+TURN, POPULATION, FIRST_SPREAD = 10, 10, 0.1  # CMA-ES has one generation after each turn of gradient steps.
+SETTLING = 0.5  # The answer is the mean of the steps after this share of the search.
+PLOTTED = 100
 
 
-def estimate(search: Search, discriminator: Discriminator, clear: Frames, minutes: float) -> Fit:
-    """Gradients and CMA-ES take turns until a turn moves nothing, or the time is up."""
-    deadline, device = time.monotonic() + 60 * minutes, next(discriminator.parameters()).device
-    unknowns = search.unknowns(paper=True)
+def estimate(search: Search, clear: Frames, occluded: Frames, minutes: float, device: torch.device) -> Fit:
+    scenes = Scenes(clear, occluded.rgb)
+    regression = Regression(search, scenes, paper=True).train(TRAINING_SHARE * minutes, device)
+    return fit(search, regression, scenes, occluded.rgb, _timed(60 * (1 - TRAINING_SHARE) * minutes))
+
+
+def _timed(seconds: float) -> Iterator[float]:
+    began = time.monotonic()
+    while (used := (time.monotonic() - began) / seconds) < 1:
+        yield used
+    yield 1.0
+
+
+class LinearDiscriminator:
+    """LSGAN's loss is least squares, so on fixed features the best discriminator is one linear solve."""
+
+    def __init__(self, real: Tensor) -> None:
+        self._real = real
+        self._fakes: deque[Tensor] = deque(maxlen=REMEMBERED)
+
+    def learn(self, fake: Tensor) -> None:
+        """Equation 3, with the two sides weighted alike."""
+        self._fakes.append(fake.detach())
+        real, fake = self._real, torch.cat([*self._fakes])
+        self._centre = (real.mean(0) + fake.mean(0)) / 2
+        weighted = torch.cat([(side - self._centre) / (2 * len(side)) ** 0.5 for side in (real, fake)])
+        covariance = weighted.T @ weighted
+        ridge = (RIDGE * covariance.diagonal().mean() + 1e-9) * torch.eye(real.shape[1]).to(real)
+        self._weights = torch.linalg.solve(covariance + ridge, (REAL - FAKE) * (real.mean(0) - fake.mean(0)) / 4)
+
+    def loss(self, fake: Tensor) -> Tensor:
+        """Equation 5."""
+        return lsgan_loss([(REAL + FAKE) / 2 + (fake - self._centre) @ self._weights], REAL)
+
+
+def fit(
+    search: Search, regression: Regression, scenes: Scenes, occluded: Sequence[Array], progress: Iterable[float]
+) -> Fit:
+    """Gradients and CMA-ES take turns. There is one step for each of `progress`, which runs from 0 to 1."""
+    unknowns, device = search.unknowns(paper=True), regression.device
     differentiable = [unknown for unknown in unknowns if unknown.name in DIFFERENTIABLE]
     non_differentiable = [unknown for unknown in unknowns if unknown.name not in DIFFERENTIABLE]
-    occlusion, draws = Occlusion(search.kind, **search.start), itertools.count()
+    occlusion = Occlusion(search.kind, **search.start)
     by_gradient = torch.tensor(search.normalised_start(differentiable), device=device, requires_grad=True)
     by_evolution = search.normalised_start(non_differentiable)
 
-    def loss(evolved: Any, draw: int) -> Tensor:  # Equation 5.
-        images, depth = (t.to(device) for t in clear.draw(SAMPLES, np.random.default_rng(draw)))
+    def features(evolved: Iterable[float], draw: int) -> Tensor:
+        rng, rows = np.random.default_rng([regression.seed, draw]), []
         values = search.values(differentiable, by_gradient) | search.values(non_differentiable, map(float, evolved))
-        occluded = occlusion.differentiable(images, draw, depth[:, 0] if len(depth) else None, **values)[0]
-        return lsgan_loss(discriminator(discriminator.scale_inputs(occluded)), REAL)
+        for number in range(draw * SAMPLES, (draw + 1) * SAMPLES):
+            rgb, depth = scenes.whole(number, rng, regression.size[0])
+            metres = None if depth is None else torch.from_numpy(depth)[None]
+            image = occlusion.differentiable(stacked([rgb]).to(device), int(rng.integers(1 << 62)), metres, **values)[0]
+            rows.append(regression.regressor(image).features)
+        return torch.cat(rows)
 
-    def state() -> list[float]:
-        with torch.no_grad():
-            return [*by_gradient.tolist(), *by_evolution, loss(by_evolution, 0).item()]
-
-    optimiser = torch.optim.Adam([by_gradient])
-    strategy = cma_strategy(by_evolution, 0.2, popsize=POPULATION, bounds=[0, 1]) if non_differentiable else None
-    history = [state()]
-    for turn in itertools.count(1):
-        optimiser.param_groups[0]["lr"] = FIRST_STEP / turn
-        for _ in range(GRADIENT_STEPS if differentiable else 0):
+    discriminator = LinearDiscriminator(regression.read(occluded).features)
+    with torch.no_grad():
+        discriminator.learn(features(by_evolution, 0))
+    optimiser = torch.optim.Adam([by_gradient], betas=(0.0, 0.9))
+    strategy = cma_strategy(by_evolution, FIRST_SPREAD, popsize=POPULATION, bounds=[0, 1]) if by_evolution else None
+    history, settled = [], []
+    for step, used in enumerate(progress, 1):
+        fake = features(by_evolution, step)
+        loss = discriminator.loss(fake)
+        discriminator.learn(fake)
+        if differentiable:
+            optimiser.param_groups[0]["lr"] = FIRST_STEP * (LAST_STEP / FIRST_STEP) ** used
             optimiser.zero_grad()
-            loss(by_evolution, next(draws)).backward()
+            loss.backward()
             optimiser.step()
             by_gradient.data.clamp_(1e-4, 1 - 1e-4)
-        with torch.no_grad():
-            for draw in itertools.islice(draws, GENERATIONS if strategy else 0):
-                assert strategy
+        if strategy and step % TURN == 0:
+            with torch.no_grad():
                 # One draw for the whole generation, so that it is ranked by its parameters and not by its luck.
-                strategy.tell(
-                    candidates := strategy.ask(), [loss(normalised, draw).item() for normalised in candidates]
-                )
-                by_evolution = strategy.result.xfavorite.tolist()
-        history.append(state())
-        if np.abs(np.subtract(history[-1], history[-2]))[:-1].max() < SETTLED or time.monotonic() > deadline:
-            break
+                candidates = strategy.ask()
+                strategy.tell(candidates, [discriminator.loss(features(each, step + 1)).item() for each in candidates])
+            by_evolution = strategy.result.xfavorite.tolist()
+        history.append([*by_gradient.tolist(), *by_evolution, loss.item()])
+        if used >= SETTLING:
+            settled.append(history[-1][:-1])
 
-    *paths, losses = np.array(history).T
-    turns = [float(number) for number in range(len(history))]
-    plots = [Plot("The discriminator's loss", turns, {"model": losses.tolist()}, "turn")]
+    every = len(history) // PLOTTED + 1
+    *paths, losses = np.array(history[::every]).T
+    steps, searched = [float(step) for step in range(1, len(history) + 1, every)], differentiable + non_differentiable
+    plots = [Plot("The discriminator's loss", steps, {"model": losses.tolist()}, "step")]
     plots += [
-        Plot(u.label, turns, {"model": u.denormalise(p).tolist()}, "turn")
-        for u, p in zip(differentiable + non_differentiable, paths, strict=True)
+        Plot(unknown.label, steps, {"model": unknown.denormalise(path).tolist()}, "step")
+        for unknown, path in zip(searched, paths, strict=True)
     ]
-    return Fit(
-        dict(zip(differentiable + non_differentiable, history[-1], strict=False)),
-        None,
-        plots,
-        "A good fit has levelled out.",
-    )
+    legend = "In a good fit each value has levelled out. A discriminator that is fooled has a loss of 0.25."
+    return Fit(dict(zip(searched, np.mean(settled, 0).tolist(), strict=True)), None, plots, legend)

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from weather_i2i_ros.inference.curves import LUMA
 from weather_i2i_ros.inference.fields_torch import resize
+from weather_i2i_ros.occlusions.light import DAYLIGHT_LEVEL
 
 STRIDE = 8  # Of the maps that it predicts.
 FOCUS = 0.0, 1.0, 2.0, 5.0  # Each attention head starts out on the opacity to this power.
@@ -17,6 +19,7 @@ FINE, COARSE, HIDDEN = 48, 64, 128  # Channels at an eighth and a sixteenth of t
 # About the mean and deviation of each input.
 RGB_MEAN, RGB_STD, LOG_TEXTURE_MEAN = 0.5, 0.25, -4.0
 COORDINATE_LIMIT = 2.0
+DARKEST, BRIGHTEST = 0.1, 2.0  # Limits on a frame's share of daylight, and on a level once it is brightened.
 # The heads' outputs are scaled down, so that training starts at the middle of each range and at this deviation.
 MIDDLE, FIRST_LOG_STD = 0.5, -2.0
 GLOBAL_SCALE, LOCAL_SCALE, LOG_STD_SCALE = 0.25, 0.5, 0.5
@@ -31,6 +34,8 @@ class Prediction(NamedTuple):
     """(N, 1, H/8, W/8) logits. Finding the occlusion is far easier to learn, and the rest builds on it."""
     local_mean: Tensor
     """(N, P, H/8, W/8): the parameters as read at each pixel, which gives training many answers a frame."""
+    features: Tensor
+    """(N, HIDDEN): what the answers are read from."""
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -40,8 +45,10 @@ def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 class ParameterRegressor(nn.Module):
-    def __init__(self, parameters: int) -> None:
+    def __init__(self, parameters: int, grey: bool) -> None:
+        """If `grey`, it is blind to colour."""
         super().__init__()
+        self._grey = grey
         first, second = STEM
         # It takes RGB and a map of texture.
         self.fine = nn.Sequential(
@@ -52,11 +59,15 @@ class ParameterRegressor(nn.Module):
         self.joined = _conv(FINE, COARSE)
         self.opacity, self.attention = nn.Conv2d(COARSE, 1, 1), nn.Conv2d(COARSE, len(FOCUS), 1)
         self.local = nn.Conv2d(COARSE, parameters, 1)
-        self.answer = nn.Sequential(
-            nn.Linear(COARSE * (len(FOCUS) + 1), HIDDEN), nn.GELU(), nn.Linear(HIDDEN, 2 * parameters)
-        )
+        self.hidden = nn.Sequential(nn.Linear(COARSE * (len(FOCUS) + 1), HIDDEN), nn.GELU())
+        self.answer = nn.Linear(HIDDEN, 2 * parameters)
 
     def forward(self, images: Tensor) -> Prediction:
+        if self._grey:
+            images = (images * images.new_tensor(LUMA)[:, None, None]).sum(1, True).expand_as(images)
+        # Occlusions dim with the scene, so a dark frame that is brightened to a day's level shows them as a day does.
+        daylight = (images.mean((1, 2, 3), keepdim=True) / DAYLIGHT_LEVEL).clamp(DARKEST, 1)
+        images = (images / daylight).clamp(max=BRIGHTEST)
         _red, grey, _blue = images.split(1, 1)  # Green stands in for luma.
         # What covers the lens takes a share of the scene's fine texture, which the logarithm makes a difference.
         texture = functional.pad(grey.diff(dim=2)[..., 1:].abs() + grey.diff(dim=3)[:, :, 1:].abs(), (1, 0, 1, 0))
@@ -69,7 +80,8 @@ class ParameterRegressor(nn.Module):
         with torch.autocast(images.device.type, enabled=False):
             attention = attention + functional.logsigmoid(opacity.detach()) * opacity.new_tensor(FOCUS)[:, None, None]
             weights, x = attention.flatten(2).softmax(2), x.float().flatten(2)
-            pooled = torch.cat([(weights @ x.mT).flatten(1), x.mean(2)], 1)
-            mean, log_std = self.answer(pooled).chunk(2, 1)
+            features = self.hidden(torch.cat([(weights @ x.mT).flatten(1), x.mean(2)], 1))
+            mean, log_std = self.answer(features).chunk(2, 1)
             mean = GLOBAL_SCALE * mean + LOCAL_SCALE * (local.flatten(2) * weights[:, LOCAL_HEAD, None]).sum(2)
-        return Prediction(MIDDLE + mean, FIRST_LOG_STD + LOG_STD_SCALE * log_std, opacity, MIDDLE + LOCAL_SCALE * local)
+        log_std = FIRST_LOG_STD + LOG_STD_SCALE * log_std
+        return Prediction(MIDDLE + mean, log_std, opacity, MIDDLE + LOCAL_SCALE * local, features)

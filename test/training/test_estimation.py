@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -5,12 +7,15 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offline_training.engine.frames import Frames
-from offline_training.estimation import adversarial
+from offline_training.engine.frames import Frames, stacked
+from offline_training.estimation import adversarial, regression
 from offline_training.estimation.fit import Search
+from offline_training.estimation.regressor import ParameterRegressor
+from offline_training.estimation.scenes import Scenes
 from weather_i2i_ros import Occlusion
 from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.demo.drive import Drive
+from weather_i2i_ros.inference.curves import LUMA
 
 from support.pictures import load, save
 
@@ -22,6 +27,23 @@ def frames(tmp_path_factory):
         save(folder / f"clear/{number}.png", drive.frame(number).pixels)
         save(folder / f"fog/{number}.png", Occlusion("fog", beta=0.03)(drive.frame(number + 0.5).pixels))
     return folder
+
+
+@pytest.fixture(scope="module")
+def clear(frames):
+    return Frames(frames / "clear", 128)
+
+
+@pytest.fixture(scope="module")
+def elsewhere():
+    """Scenes that are not among the clear frames."""
+    drive = Drive((72, 128))
+    return [drive.frame(20.5 + number).pixels for number in range(12)]
+
+
+@pytest.fixture(autouse=True)
+def brief_validation(monkeypatch):
+    monkeypatch.setattr(regression, "CHECKED_BATCHES", 2)
 
 
 def estimate(frames, out, *words):
@@ -46,39 +68,58 @@ def test_the_papers_estimator_runs_from_the_command_line(frames, tmp_path):
     assert (found["sigma"], found["alpha"] != Occlusion("dirt").occluder.alpha) == (5, True)
 
 
-class WantsChange(torch.nn.Module):
-    """A discriminator with a known optimum: it calls black frames real once they are this bright."""
-
-    def __init__(self, level):
-        super().__init__()
-        self.level = torch.nn.Parameter(torch.tensor(level), requires_grad=False)
-
-    def scale_inputs(self, images):
-        return images
-
-    def forward(self, images):
-        return [images.mean() / self.level]
+def test_the_papers_estimator_finds_planted_fog_on_either_side_of_its_start(clear, elsewhere):
+    search = Search("fog", {"beta": 0.02})
+    features = regression.Regression(search, Scenes(clear, elsewhere), paper=True).train(None, torch.device("cpu"), 40)
+    for beta in (0.006, 0.06):
+        foggy = [*map(Occlusion("fog", beta=beta), elsewhere)]
+        fit = adversarial.fit(search, features, Scenes(clear, foggy), foggy, np.linspace(0, 1, 30))
+        assert fit.values(search)["beta"] == pytest.approx(beta, rel=0.25)
 
 
-@pytest.mark.parametrize(
-    ("kind", "fixed", "truth", "start"),
-    [
-        ("fog", {"airlight": 0.8}, {"beta": 0.03}, {"beta": 0.003}),
-        ("raindrops", {"variant": "gaussian"}, {"frequencies": [88, 60, 26, 7]}, {"frequencies": [8, 5, 2, 0.5]}),
-    ],
-    ids=["gradients", "cma"],
-)
-def test_both_searches_find_the_discriminators_optimum(tmp_path, monkeypatch, kind, fixed, truth, start):
-    def level(values):
-        return Occlusion(kind, **fixed | values).differentiable(torch.zeros(32, 3, 36, 64))[0].mean().item()
+def test_cma_finds_what_has_no_gradient(tmp_path, monkeypatch):
+    """Pale drops on black, with brightness as the only feature."""
+
+    def brightness(images):
+        return SimpleNamespace(features=images.mean((1, 2, 3))[:, None])
+
+    def planted(frequencies):
+        drops = Occlusion("raindrops", variant="gaussian", frequencies=frequencies)
+        return [drops(black.rgb[0], seed=seed) for seed in range(16)]
 
     for number in range(10):
         save(tmp_path / f"{number}.png", np.zeros((36, 64, 3), np.uint8))
-    monkeypatch.setattr(adversarial, "SAMPLES", 2)
-    monkeypatch.setattr(adversarial, "SETTLED", 0.05)
-    search = Search(kind, fixed | start, only=list(truth))
-    fit = adversarial.estimate(search, WantsChange(level(truth)), Frames(tmp_path, 64, 36), minutes=0.3)
-    assert level(fit.values(search)) == pytest.approx(level(truth), rel=0.2)
+    monkeypatch.setattr(adversarial, "SAMPLES", 1)
+    monkeypatch.setattr(adversarial, "TURN", 2)
+    black = Frames(tmp_path, 64)
+    wet = planted([44, 30, 13, 3.5])
+    search = Search("raindrops", {"variant": "gaussian", "frequencies": [8, 5, 2, 0.5]}, only=["frequencies"])
+    features = SimpleNamespace(
+        regressor=brightness, read=lambda frames: brightness(stacked(frames)), device="cpu", seed=0, size=(64, 36)
+    )
+    fit = adversarial.fit(search, features, Scenes(black, wet), wet, np.linspace(0, 1, 40))
+    assert np.mean(planted(fit.values(search)["frequencies"])) == pytest.approx(np.mean(wet), rel=0.2)
+
+
+@pytest.mark.parametrize("kind", ["raindrops", "dirt", "fog"])
+def test_scenes_take_a_darker_domains_light_but_never_the_occlusions(clear, elsewhere, kind):
+    rng = np.random.default_rng(0)
+    by_day = Scenes(clear, [*map(Occlusion(kind, severity=4), elsewhere)])
+    assert np.array_equal(by_day.whole(0, rng)[0], clear.rgb[0])
+    dark = [Occlusion(kind)(rgb // 4) for rgb in elsewhere]
+    by_night = Scenes(clear, dark)
+    for scene, _ in (by_night.whole(0, rng), by_night.varied(rng, (64, 40))):
+        assert scene.mean() == pytest.approx(np.mean(dark), rel=0.35)
+
+
+def test_colour_is_ignored_if_one_side_has_none(clear, elsewhere):
+    grey = [(rgb @ LUMA).round().astype(np.uint8)[..., None].repeat(3, 2) for rgb in elsewhere]
+    assert (Scenes(clear, elsewhere).grey, Scenes(clear, grey).grey) == (False, True)
+    colour = stacked(elsewhere)
+    luma = torch.einsum("nchw,c->nhw", colour, torch.tensor(LUMA))[:, None].expand_as(colour)
+    for blind in (False, True):
+        regressor = ParameterRegressor(1, blind)
+        assert torch.allclose(regressor(colour).opacity, regressor(luma).opacity, atol=1e-2) == blind
 
 
 @given(st.sampled_from(["raindrops", "dirt", "fog"]), st.booleans(), st.data())

@@ -135,7 +135,7 @@ class Stages:
             if settings.estimator == "none" or not self._search.unknowns(paper=False):
                 fit = Fit({})
             elif settings.estimator == "adversarial":
-                fit = adversarial.estimate(self._search, self._discriminator(), self._domains.source, minutes)
+                fit = adversarial.estimate(self._search, clear, occluded, minutes, self._ranks.device)
             else:
                 fit = regression.estimate(self._search, clear, occluded, minutes, self._ranks.device)
             write_fit(path, self._search, fit, clear, occluded)
