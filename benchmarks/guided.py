@@ -1,122 +1,163 @@
-"""Guided disentanglement on real frames: grey to colour under dirt, and day to dusk under raindrops."""
+"""Guided disentanglement on real frames, beside the untranslated frames and the entangled baseline."""
 
 import argparse
-import functools
+import json
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from camvid_segmenter import Segmenter, labelled
+from guided_tasks import TASKS, Task
 from skimage.metrics import structural_similarity
 
 from offline_training.config import load_config
-from offline_training.run import train
-from weather_i2i_ros import Occlusion, Translator
-from weather_i2i_ros.images.compressed import encode_grey, encode_image
-from weather_i2i_ros.images.frame import Frame, at_width
+from offline_training.engine import checkpoint
+from offline_training.engine.frames import stacked
+from offline_training.engine.method import as_rgb
+from offline_training.engine.ranks import Ranks
+from offline_training.methods.guided.config import GuidedConfig
+from offline_training.methods.guided.pipeline import ENTANGLED, Stages
+from offline_training.networks.build import build_generator
+from offline_training.networks.styled import STYLE_SIZE
+from weather_i2i_ros import Occlusion
+from weather_i2i_ros.evaluation.diversity import LPIPS_SIZE
+from weather_i2i_ros.evaluation.measures.fidelity import lpips_network
+from weather_i2i_ros.inference.fields_torch import apply_fields, reduce
 from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.perception.inception import inception, kid
-from weather_i2i_ros.recordings.image_files import ImageFiles
+from weather_i2i_ros.perception.pretrained import best_device, unit_batch
 
-WIDTH = 640
-DRAWS = 4  # Each target scene is saved under this many different occlusions.
+LPIPS_FRAMES = 32
+MUD_SHADES = 1, 1.25, 1.5, 1.75  # Thin mud is brighter.
+MUD_NEAR, MUD_FAR = 8, 20  # Distances in Lab. Painted mud is this near the mud's colour, and this far from the truth.
 
-
-def frames(folder: Path) -> list[np.ndarray]:
-    return [at_width(stamped.frame.to_rgb(), WIDTH) for stamped in ImageFiles(folder).frames()]
-
-
-def write_domains(data: Path, source: list[np.ndarray], target: list[np.ndarray], occlusion: Occlusion) -> None:
-    for name in ("source", "target", "target_masks"):
-        (data / name).mkdir(parents=True, exist_ok=True)
-    for number, rgb in enumerate(source):
-        (data / f"source/{number}.jpg").write_bytes(encode_image(Frame(rgb, False), ".jpg"))
-    for number in range(DRAWS * len(target)):
-        rgb, mask = occlusion.with_mask(target[number // DRAWS], seed=number)
-        (data / f"target/{number}.jpg").write_bytes(encode_image(Frame(rgb, False), ".jpg"))
-        (data / f"target_masks/{number}.png").write_bytes(encode_grey(mask))
+Painter = Callable[[np.ndarray, int], np.ndarray]
+"""A frame and a style in, a frame out. Style 0 is the average look."""
 
 
-def trained(preset: str, arguments: argparse.Namespace, name: str, *settings: str) -> Translator:
-    if not (arguments.out / name / "model").exists():
-        train(load_config(preset, [*arguments.set, *settings]), arguments.out / "data", arguments.out / name)
-    return Translator(arguments.out / name / "model", backend="cpu")
+def painter(config: GuidedConfig, run: Path) -> Painter:
+    """From the checkpoint, since a run that does not beat its baseline exports no model."""
+    generator = build_generator(config.generator, styled=True)
+    checkpoint.load_part(run / checkpoint.FILE, "best", generator)
+
+    @torch.no_grad()
+    def paint(rgb: np.ndarray, style: int) -> np.ndarray:
+        image, code = stacked([rgb]), torch.randn(1, STYLE_SIZE, generator=torch.Generator().manual_seed(style))
+        fields = generator.styled_fields(reduce(image, config.shape), code * bool(style))
+        return as_rgb(apply_fields(image, *fields, config.reach)[0])
+
+    return paint
 
 
-def grey(rgb: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+def luma(rgb: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
 
-def colour(arguments: argparse.Namespace) -> None:
-    """Source and target share no scene, and the test frames are in neither."""
-    out, scenes = arguments.out, frames(arguments.data / "bdd/day_train")
-    write_domains(out / "data", scenes[::2], scenes[1::2], Occlusion("dirt", 4))
-    model = functools.partial(trained, arguments.preset or "dirt-small", arguments)
-    rows = {"model-guided": model("guided"), "entangled": Translator(out / "guided/entangled/model"), "grey": np.copy}
-    for gamma in arguments.gammas:
-        rows[f"gamma {gamma}"] = model(f"gamma_{gamma}", f"guided.gamma={gamma}", f"guided.reuse={out / 'guided'}")
-    if arguments.gan:
-        rows["GAN-guided"] = model("gan", "guided.guide=gan")
-    truths, features = frames(arguments.data / "bdd/day_test"), inception()
-    real = np.array([features(rgb) for rgb in scenes[1::2]])
-    for name, paint in rows.items():
-        results = [paint(grey(rgb)) for rgb in truths]
-        pairs = list(zip(results, truths, strict=True))
-        psnr = np.mean([cv2.PSNR(*pair) for pair in pairs])
-        ssim = np.mean([structural_similarity(*pair, channel_axis=2) for pair in pairs])
-        lab = ([cv2.cvtColor(rgb / np.float32(255), cv2.COLOR_RGB2Lab)[..., 1:] for rgb in pair] for pair in pairs)
-        error = np.mean([np.linalg.norm(ours - true, axis=2).mean() for ours, true in lab])
-        realism = 1000 * kid(np.array([features(rgb) for rgb in results]), real)(np.ones(len(results)))
-        print(f"{name}: PSNR {psnr:.1f} dB, SSIM {ssim:.3f}, colour error {error:.1f}, KID {realism:.1f}", flush=True)
+def lab(levels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(levels.astype(np.float32), cv2.COLOR_RGB2Lab)
 
 
-def dusk(arguments: argparse.Namespace) -> None:
-    """The generator sees the first half of the dusk frames, without labels. The second half is the test."""
-    days, labels = labelled(arguments.data / "camvid", "day_train")
-    dusks, truths = labelled(arguments.data / "camvid", "dusk_test")
-    half = len(dusks) // 2
-    write_domains(arguments.out / "data", days, dusks[:half], Occlusion("raindrops"))
-    guided = trained(arguments.preset or "raindrops-small", arguments, "guided")
-    level = np.mean(dusks[:half]) / 255
+class Judge:
+    """KID and LPIPS are in random styles, and the other figures in style 0."""
 
-    def styled(translator: Translator) -> list[np.ndarray]:
-        results = []
-        for translator.style, rgb in enumerate(days, 1):
-            results.append(translator(rgb))
-        return results
+    def __init__(self, task: Task, config: GuidedConfig, occlusion: Occlusion) -> None:
+        self._truths = task.test if config.guided.grey_source else None
+        self._given = [np.dstack([luma(rgb)] * 3) for rgb in task.test] if self._truths else task.test
+        self._occlusion, self._features, self._lpips = occlusion, inception(), lpips_network()
+        self._real = np.array([self._features(rgb) for rgb in task.reference])
 
-    rows = {
-        "day frames again": days,
-        "darkened by gamma": [
-            (255 * (d / 255) ** (np.log(level) / np.log(d.mean() / 255))).astype(np.uint8) for d in days
-        ],
-        "entangled": styled(Translator(arguments.out / "guided/entangled/model")),
-        "guided": styled(guided),
-    }
-    segmenter = Segmenter()
+    def __call__(self, paint: Painter, picture: Path) -> dict[str, float]:
+        given = self._given
+        usual, styled = [paint(rgb, 0) for rgb in given], [paint(rgb, n) for n, rgb in enumerate(given, 1)]
+        again = [paint(rgb, n) for n, rgb in enumerate(given[:LPIPS_FRAMES], 1 + len(given))]
+        shown = slice(0, LPIPS_FRAMES, 8)
+        cv2.imwrite(
+            str(picture), np.vstack([np.hstack(row[shown]) for row in (given, usual, styled, again)])[..., ::-1]
+        )
+        pairs = [(luma(ours), luma(rgb)) for ours, rgb in zip(usual, given, strict=True)]
+        figures = {
+            "KID": 1000 * kid(np.array([self._features(rgb) for rgb in styled]), self._real)(np.ones(len(given))),
+            "LPIPS": np.mean([self._distance(*pair) for pair in zip(styled, again, strict=False)]),
+            "SSIM": np.mean([structural_similarity(*pair) for pair in pairs]),
+            "contrast": np.mean([ours.std() / before.std() for ours, before in pairs]),
+        }
+        if self._truths:
+            pairs = list(zip(usual, self._truths, strict=True))
+            figures["PSNR"] = np.mean([cv2.PSNR(*pair) for pair in pairs])
+            figures["mud %"] = 100 * np.mean([self._mud(*pair) for pair in pairs])
+        return figures
+
+    def _distance(self, *pair: np.ndarray) -> float:
+        first, second = (unit_batch(cv2.resize(rgb, LPIPS_SIZE, interpolation=cv2.INTER_AREA)) for rgb in pair)
+        with torch.inference_mode(), torch.autocast(best_device().type, torch.bfloat16):
+            return self._lpips(first, second, normalize=True).item()
+
+    def _mud(self, ours: np.ndarray, truth: np.ndarray) -> float:
+        ours, shades = lab(ours / 255), lab(np.outer(MUD_SHADES, self._occlusion.occluder.colour)[None])[0]
+        near = np.min([np.linalg.norm(ours - shade, axis=2) for shade in shades], axis=0)
+        far = np.linalg.norm(ours - lab(truth / 255), axis=2)
+        return ((near < MUD_NEAR) & (far > MUD_FAR)).mean()
+
+
+def segment_dusk(data: Path, painters: dict[str, Painter]) -> None:
+    """Fine-tunes a day-trained segmenter on translated day frames, and tests it on the dusk frames that none saw."""
+    (days, labels), (dusks, truths) = (labelled(data / "camvid", name) for name in ("day_train", "dusk_test"))
+    segmenter, half = Segmenter(), len(dusks) // 2
     day, test = segmenter.features(days), segmenter.features(dusks[half:])
     heads = [segmenter.fitted(day, labels, seed) for seed in range(3)]
-    print("day-trained:", *(f"{segmenter.accuracy(head, test, truths[half:]):.1f}" for head in heads))
-    for name, made in rows.items():
-        both = torch.cat([day, segmenter.features(made)]), torch.cat([labels, labels])
+    for name, paint in painters.items():
+        made = segmenter.features([paint(rgb, style) for style, rgb in enumerate(days, 1)])
+        both = torch.cat([day, made]), torch.cat([labels, labels])
         tuned = (segmenter.fitted(*both, seed, head) for seed, head in enumerate(heads))
-        print(
-            f"fine-tuned with {name}:",
-            *(f"{segmenter.accuracy(h, test, truths[half:]):.1f}" for h in tuned),
-            flush=True,
-        )
+        print(f"{name}: accuracy", *(f"{segmenter.accuracy(h, test, truths[half:]):.1f}" for h in tuned), flush=True)
 
+
+def main(arguments: argparse.Namespace) -> None:
+    read, preset, parameters = TASKS[arguments.task]
+    out, task = arguments.out, read(arguments.data)
+    common = ["guided.estimator=none", f"guided.parameters={json.dumps(parameters)}", *arguments.set]
+    base = load_config(arguments.preset or preset, common)
+    occlusion = Occlusion(base.guided.kind, **base.guided.parameters)
+    if not (out / "data").exists():
+        task.write(out / "data", occlusion)
+
+    def trained(name: str, *settings: str) -> Painter:
+        config, began = load_config(arguments.preset or preset, [*common, *settings]), time.process_time()
+        Stages(config, out / "data", out / name, Ranks(0, 1, best_device())).run()
+        print(f"{name} took {time.process_time() - began:.0f} s of CPU time", flush=True)
+        return painter(config, out / name)
+
+    painters = {"untranslated": lambda rgb, _style: rgb, "guided_0": trained("guided_0")}
+    painters["entangled"] = painter(base, out / "guided_0" / ENTANGLED)
+    for name, *settings in (["guided"], *arguments.row):
+        # The rows share one entangled baseline, and so one guidance map.
+        reuse = [] if "guided.guide=gan" in settings else [f"guided.reuse={out / 'guided_0'}"]
+        for seed in range(arguments.seeds):
+            if (row := f"{name}_{seed}") not in painters:
+                painters[row] = trained(row, *reuse, f"seed={seed}", *settings)
+    if arguments.only:
+        painters = {name: painters[name] for name in arguments.only if name in painters}
+    judge = Judge(task, base, occlusion) if painters else None
+    for name, paint in painters.items():
+        figures = judge(paint, out / f"{name}.jpg")
+        print(f"{name}:", ", ".join(f"{key} {value:.3f}" for key, value in figures.items()), flush=True)
+    if arguments.task == "dusk":
+        segment_dusk(arguments.data, painters)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("task", choices=TASKS)
+parser.add_argument("data", type=Path, help="holds bdd/, camvid/ and pairs/stromovka/")
+parser.add_argument("--out", type=Path, required=True, help="finished runs there are scored, not trained again")
+parser.add_argument("--preset")
+parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+parser.add_argument("--row", action="append", nargs="+", default=[], metavar=("NAME", "KEY=VALUE"), help="a variant")
+parser.add_argument("--seeds", type=int, default=1)
+parser.add_argument("--only", nargs="+", metavar="ROW", help="score only these, such as guided_0")
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=("colour", "dusk"))
-    parser.add_argument("data", type=Path, help="holds bdd/ and camvid/")
-    parser.add_argument("--out", type=Path, required=True, help="finished runs there are scored, not trained again")
-    parser.add_argument("--preset")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--gammas", type=float, nargs="*", default=[])
-    parser.add_argument("--gan", action="store_true")
     keep_freed_frames()
-    given = parser.parse_args()
-    {"colour": colour, "dusk": dusk}[given.task](given)
+    main(parser.parse_args())

@@ -1,5 +1,5 @@
 # Clear to rain, with drops on the target's lens: MUNIT at its published size. Days on one GPU.
-# `--set guided.estimator=adversarial` estimates the parameters as the paper does.
+# `--set guided.estimator=adversarial` estimates the parameters with a discriminator.
 name: raindrops
 method: guided
 description: Turns a dry scene wet, without the drops on the lens.
@@ -12,4 +12,11 @@ learning_rate: 1.0e-4
 max_gradient: 100
 validate_every: 5000
 generator: {kind: munit, channels: 64, downsamplings: 2, blocks: 4}
-guided: {kind: raindrops, estimate_minutes: 20, critic_channels: 64, critic_scales: 3}
+guided:
+  kind: raindrops
+  estimate_minutes: 20
+  critic_channels: 64
+  critic_scales: 3
+  gan_weight: 3  # MUNIT adds up its three scales' losses, which are averaged here.
+  image_weight: 20  # Its 10 is for levels from -1 to 1.
+  cycle_weight: 10

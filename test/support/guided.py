@@ -10,8 +10,9 @@ from support.pictures import save
 TINY = (
     "width=64",
     "height=64",
-    "steps=150",
+    "steps=90",
     "batch_size=2",
+    "validation_size=4",
     "learning_rate=0.001",
     "guided.grey_source=false",
     "guided.critic_channels=4",

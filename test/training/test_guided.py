@@ -8,15 +8,23 @@ import yaml
 from torch import nn
 
 from offline_training.config import load_config
+from offline_training.engine.frames import Frames, stacked
+from offline_training.engine.ranks import Ranks
 from offline_training.methods.guided import pipeline
+from offline_training.methods.guided.distance import PatchDistance
 from offline_training.methods.guided.domains import Domains
 from offline_training.methods.guided.guidance import guidance_map, where_allowed
 from offline_training.methods.guided.method import GuidedMethod
+from offline_training.methods.guided.soiling import Soiling, SoilingMethod
+from offline_training.methods.guided.styles import StyleSpace
 from offline_training.networks.build import build_generator
 from offline_training.networks.discriminator import Discriminator
+from offline_training.networks.styled import STYLE_SIZE
 from offline_training.run import train
 from weather_i2i_ros import Occlusion, Translator, WeatherError
 from weather_i2i_ros.cli.main import main
+from weather_i2i_ros.demo.drive import Drive
+from weather_i2i_ros.inference.fields_torch import apply_fields
 
 from support.guided import TINY, write_domains
 from support.pictures import difference, save
@@ -37,6 +45,75 @@ def test_one_config_runs_every_stage_and_learns_the_look(guided_run, drive):
     for folder in ("model", "entangled/model"):
         assert difference(Translator(guided_run / folder)(day), dusk).mean() < 0.6 * difference(day, dusk).mean()
     assert build_with_rtx(Translator(guided_run / "model").model.frame_path, (1, 720, 1280, 3))
+
+
+WARM, COOL = (0.9, 0.7, 0.55), (0.55, 0.7, 0.9)
+
+
+@pytest.fixture(scope="module")
+def through_fog(tmp_path_factory):
+    """Entangled and guided painters. The target is the drive in a warm light or a cool one, and always in fog."""
+    folder, drive = tmp_path_factory.mktemp("fog"), Drive((64, 64))
+    for number in range(20):
+        save(folder / f"source/{number}.png", drive.frame(number).pixels)
+        lit = (drive.frame(number + 0.5).pixels * (WARM, COOL)[number % 2]).astype(np.uint8)
+        save(folder / f"target/{number}.png", Occlusion("fog", beta=0.02)(lit))
+    settings = "guided.estimator=none", "guided.parameters={beta: 0.02}"
+    config = load_config("fog-small", [*TINY, *settings])
+    generators = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "export_model", lambda generator, *_: generators.append(generator))
+        generators.append(pipeline.Stages(config, folder, folder / "run", Ranks(0, 1, torch.device("cpu"))).run()[0])
+    return stacked([drive.frame(20.3).pixels]), Domains.under(folder, config), *generators
+
+
+@torch.no_grad()
+def painted(generator, image, style):
+    return apply_fields(image, *generator.styled_fields(image, style))
+
+
+def test_the_baseline_paints_the_targets_fog_and_the_guided_generator_only_its_light(through_fog):
+    image, _domains, *generators = through_fog
+    entangled, guided = (painted(generator, image, torch.zeros(1, STYLE_SIZE)) for generator in generators)
+    clear = image * torch.tensor([WARM, COOL]).mean(0)[:, None, None]
+    foggy = Occlusion("fog", beta=0.02).differentiable(clear)[0]
+    error = nn.functional.l1_loss
+    assert error(entangled, foggy) < 0.7 * error(entangled, clear)
+    assert error(guided, clear) < 0.7 * min(error(guided, foggy), error(image, clear))
+
+
+def test_a_real_frames_style_gives_that_frames_light(through_fog):
+    image, data, _entangled, guided = through_fog
+    space = StyleSpace([data.target.tensors(data.target.train)[0]])
+    warm, cool = (painted(guided, image, space.encode(data.target.tensors([n])[0])) for n in data.target.held_out)
+    red, _green, blue = (warm - cool).mean((0, 2, 3))
+    assert red - blue > 0.1
+
+
+def test_the_score_is_lowest_for_the_targets_look_under_its_occlusion(domains):
+    config, drive = load_config("dirt-small", TINY), Drive((64, 114))
+    data, dirt = Domains.under(domains, config), Occlusion("dirt")
+    distance = PatchDistance([data.target.tensors(data.target.train)[0]])
+    day, dusk = (stacked([drive.frame(n + 0.2, dusk=amount).pixels for n in range(10)]) for amount in (0, 1))
+    right = dirt.differentiable(dusk)[0]
+    wrong = dusk, dirt.differentiable(right, draw=1)[0], dirt.differentiable(day)[0], right.flip(1)
+    assert distance([right]) < min(distance([images]) for images in wrong)
+
+
+def test_an_untrained_generator_scores_as_the_untranslated_frames_do(domains):
+    config = load_config("dirt-small", TINY)
+    network, data = build_generator(config.generator, styled=True), Domains.under(domains, config)
+    method = GuidedMethod(config, data, network, lambda images, _depth: images * torch.rand(()))
+    with torch.no_grad():
+        assert method.validate(network)["score"] == pytest.approx(method.baselines()["untranslated"]["score"], rel=1e-3)
+
+
+def test_the_soilings_cycle_trains_both_translators(domains):
+    config = load_config("dirt-small", TINY)
+    soiling, frames = Soiling(), Frames(domains / "target", 64, 64, masks=domains / "target_masks")
+    method = SoilingMethod(config, frames)
+    method.losses(soiling, method.batch(np.random.default_rng(0))).terms["cycle"].backward()
+    assert all(p.grad.any() for part in (soiling.translator, method.auxiliary) for p in part.parameters())
 
 
 def test_a_style_is_fixed_and_no_frame_depends_on_the_last(guided_run, drive, day):
@@ -108,8 +185,9 @@ def test_the_guidance_map_is_high_where_the_domains_differ():
         ).backward()
         optimiser.step()
     guidance = guidance_map(discriminator.requires_grad_(False), (frames(-0.3) for _ in range(3)))
-    assert (guidance.min(), guidance.max()) == (0, 1)
     assert guidance[12:].mean() > guidance[:8].mean() + 0.3
+    # Where no place differs more than another, the paper's gamma excludes none.
+    assert guidance_map(discriminator, (frames(0) for _ in range(3))).max() < 0.75
     assert not any(module._forward_hooks for module in discriminator.modules() if isinstance(module, nn.LeakyReLU))
 
 
@@ -150,7 +228,7 @@ def test_each_task_has_both_sizes(kind):
     paper, laptop = load_config(kind), load_config(f"{kind}-small")
     assert (paper.name, laptop.name) == (kind, f"{kind}-small")
     assert (paper.generator.kind, laptop.generator.kind) == ("munit", "fields")
-    assert (paper.guided.kind, laptop.guided.kind, paper.guided.gamma) == (kind, kind, 0.75)
+    assert (paper.guided.kind, laptop.guided.kind, paper.guided.gamma) == (kind, kind, 1)
     with torch.device("meta"):
         assert 12e6 < sum(parameter.numel() for parameter in build_generator(paper.generator).parameters()) < 15e6
 

@@ -16,14 +16,19 @@ class GuidedSettings:
     """Of the occlusion: where estimation starts, and the values that it does not estimate."""
     estimator: str = "regression"
     estimate_minutes: float = 4.0
-    gamma: float = 0.75
+    gamma: float = 1.0
     reuse: str = ""
     """Another run on the same data, whose stages before the last are taken as they are."""
     grey_source: bool = False
     image_weight: float = 10.0
     content_weight: float = 1.0
     style_weight: float = 1.0
+    diversity_weight: float = 0.0
+    style_spread: float = 1.0
+    """How far apart styles are, as a multiple of how far apart the target's frames are."""
     change_weight: float = 0.0
+    gan_weight: float = 1.0
+    cycle_weight: float = 0.0
     critic_rate: float = 1.0
     critic_channels: int = 16
     critic_scales: int = 2
@@ -33,12 +38,9 @@ class GuidedSettings:
         require_one_of("guided.guide", self.guide, ("model", "gan", "none"))
         require_one_of("guided.estimator", self.estimator, ("regression", "adversarial", "none"))
         require_kind(self.kind)
-        require_within(
-            self,
-            **dict.fromkeys(
-                ("image_weight", "content_weight", "style_weight", "change_weight", "critic_rate"), (0, 1e4)
-            ),
-        )
+        weights = [key for key in vars(self) if key.endswith("_weight")]
+        require_within(self, **dict.fromkeys([*weights, "critic_rate"], (0, 1e4)))
+        require_within(self, style_spread=(0, 10))
         require_within(self, gamma=(0, 1), estimate_minutes=(1e-3, 300), critic_channels=(1, 256), critic_scales=(1, 4))
 
 

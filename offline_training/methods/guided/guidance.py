@@ -14,14 +14,18 @@ CELL = 8  # The map has one value for each square of this many pixels.
 
 
 def guidance_map(discriminator: Discriminator, sources: Iterable[Tensor]) -> Tensor:
-    """Equation 6: Grad-CAM of "fake", averaged over layers and frames; (h, w), scaled to run from 0 to 1."""
+    """Equation 6: Grad-CAM of "fake", averaged over layers and frames; (h, w) from 0 to 1.
+
+    It is 1 only where every layer's map peaks in every frame, so domains that differ nowhere in particular have no
+    high place.
+    """
     layers: list[Tensor] = []
     hooks = [
         module.register_forward_hook(lambda _module, _inputs, output: layers.append(output))
         for module in discriminator.modules()
         if isinstance(module, nn.LeakyReLU)
     ]
-    total = torch.zeros(())
+    total, count = torch.zeros(()), 0
     for images in sources:
         layers.clear()
         fakeness = lsgan_loss(discriminator(discriminator.scale_inputs(images.clone().requires_grad_())), REAL)
@@ -29,9 +33,10 @@ def guidance_map(discriminator: Discriminator, sources: Iterable[Tensor]) -> Ten
             cam = (gradient.mean((2, 3), keepdim=True) * layer.detach()).sum(1, keepdim=True).relu()
             cam = nn.functional.avg_pool2d(resize(cam, images.shape[2:]), CELL)
             total = total + (cam / (cam.amax((2, 3), keepdim=True) + 1e-20)).sum((0, 1)).cpu()
+            count += len(cam)
     for hook in hooks:
         hook.remove()
-    return (total - total.min()) / (total.max() - total.min() + 1e-20)
+    return total / count
 
 
 def where_allowed(guide: Guide, guidance: Tensor, gamma: float) -> Guide:

@@ -1,6 +1,7 @@
 """Unpaired translation with LSGAN, with an occlusion put in before the discriminator (section 3.1)."""
 
 import copy
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -11,7 +12,9 @@ from torch.nn import functional
 
 from offline_training.engine.method import Losses, as_rgb, on_device
 from offline_training.methods.guided.config import GuidedConfig
+from offline_training.methods.guided.distance import PatchDistance
 from offline_training.methods.guided.domains import Batch, Domains
+from offline_training.methods.guided.styles import StyleSpace
 from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.discriminator import Discriminator, build_discriminator
 from offline_training.networks.losses import FAKE, REAL, lsgan_loss
@@ -19,10 +22,12 @@ from offline_training.networks.munit import Munit
 from offline_training.networks.styled import STYLE_SIZE, Styled, StyleEncoder
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fields_torch import apply_fields, reduce, resize
+from weather_i2i_ros.recordings.recording import evenly
 
 Guide = Callable[[Tensor, Tensor], Tensor]
 """Images and their depth in; the images under a fresh occlusion out. W of equation 4."""
 
+MAX_STYLE_FRAMES, MIN_SCORED = 2000, 44
 OVERSHOOT_WEIGHT = 5.0
 SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot learn few frames by heart.
 
@@ -54,13 +59,27 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             }
         self.discriminator: nn.ModuleDict = nn.ModuleDict(discriminators)
         self.auxiliary: nn.ModuleDict = nn.ModuleDict(auxiliary)
+        target = domains.target
+        self._styles = StyleSpace(target.tensors([number])[0] for number in evenly(target.train, MAX_STYLE_FRAMES))
+        held_out = evenly(target.held_out, config.validation_size)
+        self._distance = PatchDistance(target.tensors([number])[0] for number in held_out)
 
     def batch(self, rng: Rng) -> Batch:
-        return self._domains.batch(self._config.batch_size, rng)
+        if not self._settings.diversity_weight:
+            return self._domains.batch(self._config.batch_size, rng)
+        # Each source frame comes twice, to be given two styles.
+        source, depth, target = self._domains.batch(2 * math.ceil(self._config.batch_size / 2), rng)
+        return Batch(torch.cat([source[::2]] * 2), torch.cat([depth[::2]] * 2), target)
 
     def losses(self, generator: Styled, batch: Batch) -> Losses:
         style = torch.randn(len(batch.source), STYLE_SIZE).to(batch.source)
+        if self._settings.diversity_weight:  # A frame's two styles are a real frame's and its opposite.
+            real = self._styles.encode(batch.target[::2])
+            style = torch.cat([real, -real])
         terms, fakes = (self._munit if isinstance(generator, Munit) else self._fields)(generator, batch, style)
+        if self._settings.diversity_weight:
+            diversity = self._styles.diversity_loss(fakes["target"], self._settings.style_spread * style)
+            terms["diversity"] = self._settings.diversity_weight * diversity
         if self._guide:
             with torch.autocast(batch.source.device.type, enabled=False):
                 fakes["target"] = self._guide(fakes["target"], batch.depth)
@@ -83,7 +102,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             return total
 
         terms |= {
-            f"gan_{name}": lsgan_loss(discriminator(fake_inputs[name]), REAL)
+            f"gan_{name}": self._settings.gan_weight * lsgan_loss(discriminator(fake_inputs[name]), REAL)
             for name, discriminator in discriminators.items()
         }
         return Losses(terms, discriminator_loss)
@@ -97,13 +116,16 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         fields = generator.styled_fields(self._reduced(batch.source), style)
         gain, bias = (resize(field, batch.source.shape[2:]) for field in fields)
         fake = apply_fields(batch.source, gain, bias, self._config.reach)
+        # Only the average of opposite styles is held near the input, or this loss would pull them together.
+        average = torch.lerp(fake, fake.roll(len(fake) // 2, 0), 0.5) if self._settings.diversity_weight else fake
         terms = {
             # A pixel that has been stopped at black or white gives no gradient that would bring it back.
             "overshoot": OVERSHOOT_WEIGHT * functional.l1_loss(gain * batch.source + bias, fake.detach()),
-            "change": self._settings.change_weight * functional.l1_loss(fake, batch.source),
+            "change": self._settings.change_weight * functional.l1_loss(average, batch.source),
             "content": self._settings.content_weight * functional.l1_loss(_layout(fake), _layout(batch.source)),
-            "style": self._settings.style_weight * functional.l1_loss(self.auxiliary["target_style"](fake), style),
         }
+        if weight := self._settings.style_weight:
+            terms["style"] = weight * functional.l1_loss(self.auxiliary["target_style"](fake), style)
         return terms, {"target": fake}
 
     def _munit(self, forward: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -129,13 +151,35 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         return terms, fakes
 
     def validate(self, generator: Styled) -> dict[str, float]:
-        """No score: nothing measures an unpaired result well enough to prefer an earlier one."""
-        changes = []
-        for index in range(min(len(self._domains.source.held_out), self._config.validation_size)):
-            source = on_device(self._domains.held_out(index), generator).source
-            result = self.translate(generator, source)[0]
-            changes.append((result - source).abs().mean().item())
-        return {"change": float(np.mean(changes))}
+        """`score` is the patch distance from the held-out target frames, once the guide's occlusion is put in."""
+        codes = torch.Generator().manual_seed(0)
+        changes, differences = [], []
+
+        def results() -> Iterator[Batch]:
+            for number, batch in enumerate(self._held_out()):
+                source = batch.source.expand(2, -1, -1, -1)
+                styles = torch.cat([torch.zeros(1, STYLE_SIZE), torch.randn(1, STYLE_SIZE, generator=codes)])
+                fields = generator.styled_fields(self._reduced(source), styles.to(source))
+                both = apply_fields(source, *fields, self._config.reach)
+                changes.append((both[0] - source[0]).abs().mean().item())
+                differences.append((both[1] - both[0]).abs().mean().item())
+                yield batch._replace(source=both[number % 2, None])
+
+        score = self._score(results())
+        return {"score": score, "change": float(np.mean(changes)), "style_change": float(np.mean(differences))}
+
+    def baselines(self) -> dict[str, dict[str, float]]:
+        return {"untranslated": {"score": self._score(self._held_out())}}
+
+    def _held_out(self) -> Iterator[Batch]:
+        """A few frames come several times, to average over styles and occlusions."""
+        count = min(max(len(self._domains.source.held_out), MIN_SCORED), self._config.validation_size)
+        return (on_device(self._domains.held_out(index), self.discriminator) for index in range(count))
+
+    def _score(self, batches: Iterator[Batch]) -> float:
+        with torch.random.fork_rng(devices=[]):  # The same occlusions every time.
+            torch.default_generator.manual_seed(0)
+            return self._distance(self._guide(b.source, b.depth) if self._guide else b.source for b in batches)
 
     def examples(self) -> Iterator[tuple[Array, Array]]:
         return ((as_rgb(b.source[0]), as_rgb(b.target[0])) for b in map(self._domains.held_out, range(3)))

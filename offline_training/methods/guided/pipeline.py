@@ -151,7 +151,9 @@ class Stages:
                 Image.fromarray((255 * guidance_map(self._discriminator(), sources)).round().byte().numpy()).save(draft)
         guidance = torch.tensor(np.asarray(Image.open(path).convert("L"))) / 255
         logger.info(
-            "the guidance map is below gamma on %.0f%% of the frame",
+            "the guidance map runs from %.2f to %.2f, and is below gamma on %.0f%% of the frame",
+            guidance.min(),
+            guidance.max(),
             100 * (guidance < self._settings.gamma).float().mean(),
         )
         return guidance

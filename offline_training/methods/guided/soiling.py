@@ -30,6 +30,25 @@ def _doubled(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Upsample(scale_factor=2, mode="bilinear"), _conv(inputs, outputs))
 
 
+def _translator() -> nn.Sequential:
+    """It takes RGB, the mask and the brightness, and paints RGB and an opacity."""
+    body = nn.Sequential(_conv(3 + 1 + 1, NARROW, 2), _conv(NARROW, WIDE), _conv(WIDE, WIDE), _doubled(WIDE, NARROW))
+    return nn.Sequential(body, nn.Conv2d(NARROW, 3 + 1, 1))
+
+
+def _painted(translator: nn.Module, images: Tensor, masks: Tensor) -> Tensor:
+    """The translator changes nothing outside the masks.
+
+    No gradient passes through what it sees, so the network before it cannot learn to steer it by hidden signs.
+    """
+    seen = functional.avg_pool2d(torch.cat([images.detach(), masks], 1), 2) * 2 - 1
+    rgb, mask = seen.split([3, 1], 1)
+    # It is told the frame's brightness too, which is the light that falls on the soiling.
+    seen = torch.cat([seen, rgb.mean((1, 2, 3), keepdim=True).expand_as(mask)], 1)
+    colour, opacity = torch.sigmoid(resize(translator(seen).float(), images.shape[2:])).split([3, 1], 1)
+    return torch.lerp(images, colour, masks * opacity)
+
+
 class Soiling(nn.Module):
     """Everything works at half the frame's size: soiling is out of focus."""
 
@@ -46,11 +65,7 @@ class Soiling(nn.Module):
             _doubled(NARROW, NARROW),
             nn.Conv2d(NARROW, 1, 1),
         )
-        # It takes RGB, the mask and the brightness, and paints RGB and an opacity.
-        self.translator = nn.Sequential(
-            _conv(3 + 1 + 1, NARROW, 2), _conv(NARROW, WIDE), _conv(WIDE, WIDE), _doubled(WIDE, NARROW)
-        )
-        self.paint = nn.Conv2d(NARROW, 3 + 1, 1)
+        self.translator, self.paint = _translator()
 
     def masks(self, like: Tensor) -> Tensor:
         """New (N, 1, H, W) masks."""
@@ -58,14 +73,7 @@ class Soiling(nn.Module):
         return resize(torch.sigmoid(SHARPNESS * self.decoder(codes.to(like)).float()), like.shape[2:])
 
     def soil(self, images: Tensor, masks: Tensor) -> Tensor:
-        """The translator changes nothing outside the masks."""
-        seen = functional.avg_pool2d(torch.cat([images.detach(), masks], 1), 2) * 2 - 1
-        rgb, mask = seen.split([3, 1], 1)
-        # It is told the frame's brightness too, which is the light that falls on the soiling.
-        seen = torch.cat([seen, rgb.mean((1, 2, 3), keepdim=True).expand_as(mask)], 1)
-        painted = torch.sigmoid(resize(self.paint(self.translator(seen)).float(), images.shape[2:]))
-        colour, opacity = painted.split([3, 1], 1)
-        return torch.lerp(images, colour, masks * opacity)
+        return _painted(nn.Sequential(self.translator, self.paint), images, masks)
 
     def forward(self, images: Tensor, _depth: Tensor) -> Tensor:
         return self.soil(images, self.masks(images))
@@ -85,9 +93,14 @@ class SoilingMethod(Method[Soiling]):
 
     def __init__(self, config: GuidedConfig, frames: Frames) -> None:
         self._config, self._frames = config, frames
-        self.discriminator: Discriminator = Discriminator(
-            images=2, channels=config.guided.critic_channels, scales=1, normalised=False
-        )
+        self._cycle_weight = config.guided.cycle_weight
+        self.discriminator = self._soiled = self._new_discriminator()
+        if self._cycle_weight:  # As in CycleGAN, a second translator cleans, and a second discriminator judges it.
+            self.auxiliary, self._clean = _translator(), self._new_discriminator()
+            self.discriminator = nn.ModuleDict({"soiled": self._soiled, "clean": self._clean})
+
+    def _new_discriminator(self) -> Discriminator:
+        return Discriminator(images=2, channels=self._config.guided.critic_channels, scales=1, normalised=False)
 
     def batch(self, rng: Rng) -> Batch:
         return Batch(*self._frames.draw(self._config.batch_size, rng), *self._frames.draw(self._config.batch_size, rng))
@@ -96,15 +109,27 @@ class SoilingMethod(Method[Soiling]):
         # The discriminator sees only what lies under this mask and clear of the other frame's own soiling.
         shown = batch.masks * (1 - batch.other_masks)
 
-        def scores(images: Tensor) -> list[Tensor]:
+        def gan_loss(discriminator: Discriminator, images: Tensor, target: float) -> Tensor:
             views = torch.cat([images * shown, shown * images.mean((1, 2, 3), keepdim=True).expand_as(images)], 1)
-            return list(self.discriminator(self.discriminator.scale_inputs(views)))
+            return lsgan_loss(discriminator(discriminator.scale_inputs(views)), target)
 
         fake = generator.soil(batch.others, batch.masks)
-        terms = _vae_terms(generator, batch.masks) | {"gan": lsgan_loss(scores(fake), REAL)}
+        terms, judged = _vae_terms(generator, batch.masks), [(self._soiled, fake, batch.soiled)]
         # The fourth power leaves out soft edges, where the two frames' scenes show through.
         terms["paint"] = PAINT_WEIGHT * ((fake - batch.soiled).abs() * shown**4).mean()
-        return Losses(terms, lambda: lsgan_loss(scores(batch.soiled), REAL) + lsgan_loss(scores(fake.detach()), FAKE))
+        if self._cycle_weight:
+            cleaned = _painted(self.auxiliary, batch.soiled, batch.masks)
+            judged.append((self._clean, cleaned, batch.others))
+            soiled_again = (generator.soil(cleaned, batch.masks) - batch.soiled).abs().mean()
+            cleaned_again = ((_painted(self.auxiliary, fake, batch.masks) - batch.others).abs() * shown).mean()
+            terms["cycle"] = self._cycle_weight * (soiled_again + cleaned_again)
+        terms["gan"] = torch.stack([gan_loss(judge, made, REAL) for judge, made, _ in judged]).sum()
+
+        def discriminator_loss() -> Tensor:
+            each = [gan_loss(judge, real, REAL) + gan_loss(judge, made.detach(), FAKE) for judge, made, real in judged]
+            return torch.stack(each).sum()
+
+        return Losses(terms, discriminator_loss)
 
     def validate(self, generator: Soiling) -> dict[str, float]:
         images, masks = self._frames.tensors(self._frames.held_out[: self._config.validation_size])
