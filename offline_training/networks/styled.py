@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from offline_training.networks.field_generator import CONTEXT, FieldGenerator
+from offline_training.networks.field_generator import FieldGenerator
+from offline_training.networks.gated_unet import CONTEXT
 from offline_training.networks.generator import Generator
 
 STYLE_SIZE = 8
