@@ -46,11 +46,8 @@ def export_model(generator: Generator, card: model.Card, folder: Path) -> None:
     with staged(folder) as draft:
         draft.mkdir()
         image = torch.zeros(1, 3, *card.shape)
-        if card.kind in NETWORK_OUTPUTS:
-            names = {"input_names": NETWORK_INPUTS, "output_names": NETWORK_OUTPUTS[card.kind]}
-            _save_onnx(generator, (image, inputs[1], torch.zeros(1)), draft / model.NETWORK, **names)
-        else:
-            _save_onnx(generator, (image,), draft / model.NETWORK, input_names=["image"], output_names=["painted"])
+        names = {"input_names": NETWORK_INPUTS, "output_names": NETWORK_OUTPUTS[card.kind]}
+        _save_onnx(generator, (image, inputs[1], torch.zeros(1)), draft / model.NETWORK, **names)
         _save_onnx(
             FramePath(generator.half(), card).eval(), inputs, draft / model.FRAME_PATH,
             input_names=backend.FRAME_PATH_INPUTS, output_names=backend.FRAME_PATH_OUTPUTS,

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from weather_i2i_ros.inference.fields_torch import apply_fields, reduce
@@ -21,8 +20,11 @@ class Generator(nn.Module):
 
     def fields(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         """Gain and bias before any gate, and the gate's logit."""
-        painted = self(image)  # A whole picture is a bias under no gain.
-        return torch.zeros_like(painted[..., :1, :1]), painted, None
+        raise NotImplementedError
+
+    def gate_logits(self, image: Tensor) -> Tensor | None:
+        """For images of the working size."""
+        return self.translate(image, (image.shape[2], image.shape[3]), reach=1.0)[1]
 
     def translate(
         self, frames: Tensor, shape: tuple[int, int], reach: float, crop: Any = ...
@@ -30,3 +32,8 @@ class Generator(nn.Module):
         """Frames of any size, or the slice `crop` of them, by the path that is served; and the gate's logit."""
         gain, bias, adverse = self.fields(frames if frames.shape[2:] == shape else reduce(frames, shape))
         return apply_fields(frames, gain, bias, reach, crop), adverse
+
+
+def always(keep: Tensor) -> Tensor:
+    """The amount, 1, of a generator without a gate. It reads `keep`, or the export would drop that input."""
+    return (keep[None] + 1).clamp(max=1)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_training.networks.generator import Generator
+from offline_training.networks.detail import detail_fields
+from offline_training.networks.generator import Generator, always
 from offline_training.networks.layers import Residual, same, unit
 
 ENHANCER_BLOCKS = 3
@@ -22,7 +23,7 @@ def _up(width: int) -> nn.Sequential:
 class Pix2PixHD(Generator):
     """A global generator at half size, inside one local enhancer. The two are trained together."""
 
-    kind = "image"
+    kind = "fields"
 
     def __init__(self, channels: int, downsamplings: int, blocks: int) -> None:
         super().__init__()
@@ -48,6 +49,12 @@ class Pix2PixHD(Generator):
         fine, (_half_size, _stem, *downsampled) = self._encode(image, 1 + NCE_DOWNSAMPLINGS)
         return fine + downsampled
 
-    def forward(self, image: Tensor) -> Tensor:
+    def fields(self, image: Tensor) -> tuple[Tensor, Tensor, None]:
         fine, coarse = self._encode(image, len(self.coarse_down))
-        return (torch.tanh(self.fine_up(fine[-1] + self.coarse_up(coarse[-1])).float()) + 1) / 2
+        painted = (torch.tanh(self.fine_up(fine[-1] + self.coarse_up(coarse[-1])).float()) + 1) / 2
+        return *detail_fields(image, painted), None
+
+    def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
+        """What is served. It has no gate, and remembers nothing."""
+        gain, bias, _gate = self.fields(image)
+        return gain, bias, always(keep), state.clone()
