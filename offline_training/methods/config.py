@@ -13,7 +13,7 @@ from weather_i2i_ros.settings import require
 
 @dataclass(frozen=True, kw_only=True)
 class RunConfig(LoopConfig):
-    GENERATORS: ClassVar[tuple[str, ...]] = "curves", "fields", "pix2pixhd"
+    GENERATORS: ClassVar[tuple[str, ...]] = "curves", "fields", "residual", "pix2pixhd"
     """The kinds that the method can train."""
 
     name: str
@@ -26,6 +26,8 @@ class RunConfig(LoopConfig):
     """The most of its way to black or white that a pixel may go."""
     batch_size: int = 12
     validation_size: int = 192
+    must_improve: bool = True
+    """Export no model unless it beats the untranslated frames and the starting model on validation."""
     generator: GeneratorSettings = field(default_factory=GeneratorSettings)
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from offline_training.networks.field_generator import FieldGenerator
 from offline_training.networks.generator import Generator
 from offline_training.networks.munit import Munit
 from offline_training.networks.pix2pixhd import Pix2PixHD
+from offline_training.networks.residual import ResidualGenerator
 from offline_training.networks.styled import StyledFields
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.inference.model import Model, load_model
@@ -24,7 +25,7 @@ FIELDS_MODEL = Path(__file__).with_name("fields_model")
 @dataclass(frozen=True)
 class GeneratorSettings:
     kind: str = ""
-    """Left out, it is `curves` when it starts from such a model and has no local colour, and otherwise `fields`."""
+    """Left out, it is `curves` or `residual` when it starts from such a model, and otherwise `fields`."""
     start_from: str = ""
     """`default`, or a model folder of the same generator."""
     local_colour: bool = False
@@ -36,16 +37,23 @@ class GeneratorSettings:
 
     def __post_init__(self) -> None:
         if not self.kind:
-            curves = self.start_from and not self.local_colour and self._start().card.kind == "curves"
-            object.__setattr__(self, "kind", "curves" if curves else "fields")
+            object.__setattr__(self, "kind", self._start_kind() if self.start_from else "fields")
         require(self.kind != "curves" or not self.local_colour, "generator.local_colour needs generator.kind=fields")
-        require_one_of("generator.kind", self.kind, ("curves", "fields", "pix2pixhd", "munit"))
+        require_one_of("generator.kind", self.kind, ("curves", "fields", "residual", "pix2pixhd", "munit"))
         require_within(self, channels=(1, 128), downsamplings=(2, 4), blocks=(0, 32))
 
     def _start(self) -> Model:
         if self.start_from != "default":
             return load_model(self.start_from)
         return load_model(FIELDS_MODEL if self.kind == "fields" else None)
+
+    def _start_kind(self) -> str:
+        if self._start().card.kind == "curves" and not self.local_colour:
+            return "curves"
+        return "residual" if "colour_map.rises" in self.start_weights() else "fields"
+
+    def parent(self) -> Model | None:
+        return self._start() if self.start_from else None
 
     def start_weights(self) -> dict[str, torch.Tensor]:
         graph = onnx.load_model_from_string(self._start().network).graph
@@ -57,6 +65,8 @@ def build_generator(settings: GeneratorSettings, styled: bool = False) -> Genera
     generator: Generator
     if settings.kind == "curves":
         generator = CurveGenerator()
+    elif settings.kind == "residual":
+        generator = ResidualGenerator()
     elif settings.kind == "pix2pixhd":
         generator = Pix2PixHD(settings.channels, settings.downsamplings, settings.blocks)
     elif settings.kind == "munit":

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 LEAK = 0.2
 STRIDES = 2, 2, 1  # Of the PatchGAN's middle layers, each of which doubles the channels.
-BACKBONE_STAGES = 1, 2, 3  # In a ResNet, those at a quarter, an eighth and a sixteenth of the size.
+BACKBONE_STAGES = 3  # In a ResNet, those at a quarter, an eighth and a sixteenth of the size.
 
 
 def _patches(inputs: int, channels: int, normalised: bool) -> nn.Sequential:
@@ -46,11 +46,11 @@ class ProjectedDiscriminator(Discriminator):
     It knows what photographs look like before the first step, which a few hundred pairs cannot teach.
     """
 
-    def __init__(self, images: int, channels: int, backbone: str) -> None:
+    def __init__(self, images: int, channels: int, backbone: str, stages: int = BACKBONE_STAGES) -> None:
         from weather_i2i_ros.perception.pretrained import frozen, normalised
 
         super().__init__(images, channels, scales=0)
-        network = frozen(backbone, features_only=True, out_indices=BACKBONE_STAGES)
+        network = frozen(backbone, features_only=True, out_indices=range(1, 1 + stages))
         self._stages = lambda batch: network(normalised(batch))  # Not a submodule: it is neither trained nor saved.
         hidden = 4 * channels  # As wide as a PatchGAN's third layer.
         self.scales.extend(
@@ -62,7 +62,9 @@ class ProjectedDiscriminator(Discriminator):
         return list(self._stages(images))
 
 
-def build_discriminator(images: int, channels: int, scales: int, backbone: str, normalised: bool) -> Discriminator:
+def build_discriminator(
+    images: int, channels: int, scales: int, backbone: str, normalised: bool, stages: int = BACKBONE_STAGES
+) -> Discriminator:
     if backbone:
-        return ProjectedDiscriminator(images, channels, backbone)
+        return ProjectedDiscriminator(images, channels, backbone, stages)
     return Discriminator(images, channels, scales, normalised)
