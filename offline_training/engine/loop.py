@@ -3,26 +3,34 @@
 import copy
 import logging
 import math
+import statistics
 import time
+from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from offline_training.engine import checkpoint
+from offline_training.engine import checkpoint, history
 from offline_training.engine.config import LoopConfig
-from offline_training.engine.method import Method, Network, on_device
+from offline_training.engine.method import STARTING_MODEL, Method, Network, as_rgb, on_device
+from offline_training.engine.prefetch import prefetched
 from offline_training.engine.ranks import Ranks
 from offline_training.engine.tensorboard_log import TensorBoardLog
+from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import TrainingError
+from weather_i2i_ros.images.compressed import encode_image
+from weather_i2i_ros.images.frame import Frame
 
 logger = logging.getLogger(__name__)
 
 WARM_UP_STEPS = 100
 SAVE_EVERY_S = 120
+WORKERS = {"cuda": 4}  # Threads that make batches. On a CPU there is one.
 
 
 class Trainer(Generic[Network]):
@@ -43,11 +51,28 @@ class Trainer(Generic[Network]):
         self._optimiser = torch.optim.AdamW(groups, betas=method.betas, fused=True)
         self._checkpoint = run / checkpoint.FILE
         resumed = self._checkpoint.exists()
+        self._history = history.History.read(run)
+        newly_scored = ranks.leads and not (resumed and self._history.baselines) and self._score_baselines()
         self._progress = (
             checkpoint.restore(self._checkpoint, self._networks, self._optimiser) if resumed else checkpoint.Progress()
         )
         if ranks.broadcast(self._progress.step) != self._progress.step:
             raise TrainingError(f"to resume, every host needs the same {self._checkpoint}")
+        rows = self._history.validations
+        rows[:] = [row for row in rows if row.step <= self._progress.step]
+        if newly_scored and self._progress.best:  # Its score must be measured as the baselines' were.
+            with torch.no_grad():
+                self._progress.best = method.validate(self._best)
+
+    @torch.no_grad()
+    def _score_baselines(self) -> bool:
+        """While the generator still has its first weights. Returns whether there are any."""
+        if baselines := self._method.baselines():
+            self._history.baselines = baselines | {STARTING_MODEL: self._method.validate(self._generator)}
+            self._history.rivals = self._method.rivals()
+            for name, figures in (self._history.baselines | self._history.rivals).items():
+                logger.info("%s: %s", name, history.in_words(figures))
+        return bool(baselines)
 
     def _budget_used(self) -> float:
         progress, config = self._progress, self._config
@@ -65,31 +90,41 @@ class Trainer(Generic[Network]):
             bar_format=layout,
             disable=None if leads else True,
         )
-        with bar, TensorBoardLog(self._run, progress.step, leads) as log:
+        batches = prefetched(self._draw, progress.step, WORKERS.get(self._ranks.device.type, 1))
+        losses: dict[str, list[float]] = defaultdict(list)
+        with bar, closing(batches), TensorBoardLog(self._run, progress.step, leads) as log:
             while self._budget_used() < 1:
-                figures = self._step()
+                figures = self._step(*next(batches))
                 progress.step += 1
                 progress.seconds = self._ranks.broadcast(time.monotonic() - started)
                 log.figures("train", figures, progress.step)
+                for name, value in figures.items() if leads else ():
+                    losses[name].append(value)
                 due = progress.step % self._config.validate_every == 0 or self._budget_used() >= 1
                 if leads and due:
-                    self._validate(log)
+                    self._validate(log, {name: statistics.fmean(values) for name, values in losses.items()})
+                    losses.clear()
                 if leads and (due or progress.seconds > last_save + SAVE_EVERY_S):
                     checkpoint.save(self._checkpoint, self._networks, self._optimiser, progress)
                     last_save = progress.seconds
+                    if not due:
+                        logger.info("step %d: %.0f%% of the budget", progress.step, 100 * self._budget_used())
                 bar.set_postfix(step=progress.step, loss=f"{sum(figures.values()):.4f}", refresh=False)
                 bar.update(min(self._budget_used(), 1) - bar.n)
         return self._best, progress.best
 
-    def _step(self) -> dict[str, float]:
+    def _draw(self, step: int) -> tuple[Any, int]:
+        """A step's batch, and its seed for PyTorch. A resumed run sees what an unbroken one would."""
+        rng = np.random.default_rng([self._config.seed, self._ranks.rank, step])
+        return self._method.batch(rng), int(rng.integers(1 << 62))
+
+    def _step(self, batch: Any, seed: int) -> dict[str, float]:
         config, step, device = self._config, self._progress.step, self._ranks.device
         schedule = min(1, (step + 1) / WARM_UP_STEPS) * min(1, 1.5 * (1 - self._budget_used()))
         for group, rate in zip(self._optimiser.param_groups, (1, self._method.discriminator_rate), strict=True):
             group["lr"] = config.learning_rate * schedule * rate
-        # Seeded by the step, so that a resumed run sees what an unbroken one would.
-        rng = np.random.default_rng([config.seed, self._ranks.rank, step])
-        batch = on_device(self._method.batch(rng), self._generator)
-        torch.manual_seed(int(rng.integers(1 << 62)))
+        batch = on_device(batch, self._generator)
+        torch.manual_seed(seed)
         precision = torch.autocast(
             device.type, torch.bfloat16, enabled=config.mixed_precision and _has_bfloat16(device)
         )
@@ -121,15 +156,19 @@ class Trainer(Generic[Network]):
         self._optimiser.step()
 
     @torch.no_grad()
-    def _validate(self, log: TensorBoardLog) -> None:
+    def _validate(self, log: TensorBoardLog, losses: dict[str, float]) -> None:
         progress, scores = self._progress, self._method.validate(self._averaged)
-        figures = (f"{name} {value:.4f}" for name, value in scores.items())
-        logger.info("step %d: %s", progress.step, ", ".join(figures) or "done")
+        logger.info("step %d: %s", progress.step, history.in_words(scores) or "done")
         log.figures("validation", scores, progress.step)
-        log.pictures(self._method.pictures(self._averaged), progress.step)
+        log.pictures(pictures := list(self._method.pictures(self._averaged)), progress.step)
+        self._history.validations.append(history.Validation(progress.step, losses, scores))
+        self._history.write(self._run)
         if scores.get("score", -math.inf) < progress.best.get("score", math.inf):
             progress.best = scores
             self._best.load_state_dict(self._averaged.state_dict())
+            for number, picture in enumerate(pictures):
+                with staged(self._run / history.PICTURES / f"{number}.jpg") as draft:
+                    draft.write_bytes(encode_image(Frame(as_rgb(picture), bgr=False), ".jpg"))
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -11,6 +11,9 @@ from weather_i2i_ros.images.frame import Array
 Network = TypeVar("Network", bound=nn.Module)
 
 
+UNTRANSLATED, STARTING_MODEL = "untranslated", "starting model"
+
+
 class Losses(NamedTuple):
     terms: dict[str, Tensor]
     """The generator's, already weighted."""
@@ -20,6 +23,8 @@ class Losses(NamedTuple):
 
 class Method(Generic[Network]):
     title = "training"
+    trained_on = ""
+    """How much data it has, in words, for the model's card."""
     auxiliary: nn.Module = nn.Identity()
     """Trained with the generator, and never served."""
     discriminator: nn.Module = nn.Identity()
@@ -28,7 +33,10 @@ class Method(Generic[Network]):
     """The discriminator's learning rate, as a multiple of the generator's."""
 
     def batch(self, rng: Rng) -> Any:
-        """A named tuple of tensors, of more such tuples or of None, decided by `rng` alone."""
+        """A named tuple of tensors, of more such tuples or of None, decided by `rng` alone.
+
+        Batches are made ahead, in other threads.
+        """
         raise NotImplementedError
 
     def losses(self, generator: Network, batch: Any) -> Losses:
@@ -40,6 +48,14 @@ class Method(Generic[Network]):
         Without one, the latest is taken.
         """
         raise NotImplementedError
+
+    def baselines(self) -> dict[str, dict[str, float]]:
+        """Figures like `validate`'s, by name, that the result must beat. With any, it must also beat its start."""
+        return {}
+
+    def rivals(self) -> dict[str, dict[str, float]]:
+        """More of them, which are only shown beside the result."""
+        return {}
 
     def pictures(self, generator: Network) -> Iterator[Tensor]:
         """(3, H, W) pictures from 0 to 1, for TensorBoard."""
