@@ -1,7 +1,6 @@
 """What CAPIT and `adapt` both take from CUT (Park et al.): a patch GAN and PatchNCE, on crops of augmented frames."""
 
-import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,21 +11,20 @@ import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 
-from offline_training.networks.discriminator import Discriminator, build_discriminator
+from offline_training.networks.discriminator import BACKBONE_STAGES, Discriminator, build_discriminator
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.settings import require_within
 
-CACHE_BYTES = 4 << 30  # For decoded frames.
 MIN_ZOOM = 0.8
-GATE_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
 class CutSettings:
     gan_weight: float = 1.0
     input_nce_weight: float = 0.0
+    retention_weight: float = 10.0
     patches: int = 256
     temperature: float = 0.07
     frame_width: int = 512
@@ -36,12 +34,14 @@ class CutSettings:
     critic_channels: int = 16
     critic_scales: int = 2
     critic_backbone: str = ""
+    critic_stages: int = BACKBONE_STAGES
 
     def __post_init__(self) -> None:
         require_within(self, gan_weight=(0, 1e4), input_nce_weight=(0, 1e4), patches=(2, 4096), temperature=(1e-3, 10))
         require_within(
             self, frame_width=(64, 4096), frame_height=(64, 4096), critic_channels=(1, 256), critic_scales=(1, 4)
         )
+        require_within(self, retention_weight=(0, 1e4), critic_stages=(2, 4))
         require_within(self, crop_width=(32, self.frame_width), crop_height=(32, self.frame_height))
 
     @property
@@ -51,7 +51,12 @@ class CutSettings:
 
     def discriminator(self, conditional: bool = False) -> Discriminator:
         return build_discriminator(
-            2 if conditional else 1, self.critic_channels, self.critic_scales, self.critic_backbone, normalised=True
+            2 if conditional else 1,
+            self.critic_channels,
+            self.critic_scales,
+            self.critic_backbone,
+            normalised=True,
+            stages=self.critic_stages,
         )
 
 
@@ -84,23 +89,3 @@ def augmented(rng: Rng, *images: Array) -> list[Array]:
 def planar(images: Iterable[Array]) -> Tensor:
     """H×W×C uint8 images as contiguous (N, C, H, W) uint8."""
     return torch.from_numpy(np.array([cv2.split(image) for image in images]))
-
-
-class ValidationKid:
-    """KID against the held-out sunny frames. Inception is loaded, and they are read, at the first call."""
-
-    def __init__(self, sunny: Iterable[Array]) -> None:
-        self._sunny = sunny
-
-    @functools.cached_property
-    def _inception(self) -> tuple[Callable[[Array], Array], Array]:
-        from weather_i2i_ros.perception.inception import inception
-
-        features = inception()
-        return features, np.array([features(rgb) for rgb in self._sunny])
-
-    def __call__(self, fakes: Sequence[Array]) -> float:
-        from weather_i2i_ros.perception.inception import kid
-
-        features, sunny = self._inception
-        return kid(np.array([features(rgb) for rgb in fakes]), sunny)(np.ones(len(fakes)))

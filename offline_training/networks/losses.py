@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from offline_training.networks.generator import Generator
-from weather_i2i_ros.inference.fields_torch import reduce
 
 REAL, FAKE = 1.0, 0.0  # LSGAN's targets.
 _MASKED_LOGIT = -1e4
@@ -53,11 +52,3 @@ class PatchNce(nn.Module):
 def lsgan_loss(scores: Sequence[Tensor], target: float) -> Tensor:
     """LSGAN, averaged over a discriminator's scales."""
     return torch.stack([(score - target).square().mean() for score in scores]).mean()
-
-
-def gate_loss(generator: Generator, adverse_logits: Tensor, sunny: Tensor, shape: tuple[int, int]) -> Tensor:
-    """The gate should open for the adverse frames and shut for the sunny ones, which then pass through unchanged."""
-    sunny_logits = generator.translate(reduce(sunny, shape), shape, reach=1.0)[1]
-    assert sunny_logits is not None
-    labels = torch.cat([torch.ones_like(adverse_logits), torch.zeros_like(sunny_logits)])
-    return functional.binary_cross_entropy_with_logits(torch.cat([adverse_logits, sunny_logits]), labels)

@@ -1,12 +1,23 @@
-# The real-time generator of gain and bias fields, from trained weights. It suits a laptop.
+# A real-time generator that is a residual on a global colour map. It suits a laptop, and a few hundred pairs.
 name: capit-small
 method: capit
-steps: 4000
-batch_size: 4
-learning_rate: 5.0e-4
+reach: 1.0
+steps: 800
+batch_size: 2
+learning_rate: 6.0e-4
 max_gradient: 10
 average_decay: 0.99
-validate_every: 400
+validate_every: 200
 validation_size: 32
-generator: {kind: fields, start_from: default, local_colour: true}
-capit: {l1_weight: 10, nce_weight: 0.1, gan_weight: 0.2, critic_backbone: resnet18.a1_in1k}
+generator: {kind: residual}
+capit:
+  gan: paired
+  l1_weight: 0
+  nce_weight: 0
+  match_weight: 2
+  mean_weight: 1.5
+  colour_map_weight: 3
+  critic_backbone: resnet18.a1_in1k
+  critic_stages: 4
+  critic_rate: 4
+  momentum: 0

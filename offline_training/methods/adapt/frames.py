@@ -1,15 +1,15 @@
 """Batches of unpaired frames, from the folders adverse and sunny."""
 
-import functools
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 from numpy.random import Generator as Rng
 from torch import Tensor
-from tqdm import tqdm
 
-from offline_training.methods.cut import CACHE_BYTES, augmented, planar, read_rgb
+from offline_training.engine.progress import reported
+from offline_training.engine.store import stored
+from offline_training.methods.cut import augmented, planar, read_rgb
 from weather_i2i_ros.errors import TrainingError
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.recordings.image_files import list_images
@@ -45,22 +45,22 @@ class UnpairedFrames:
             raise TrainingError(f"{folder} needs the folders adverse and sunny, with at least {MIN_FRAMES} images each")
         self.train = _split(*(names[: len(names) * 9 // 10] for names in sides))
         self.val = _split(*(names[len(names) * 9 // 10 :] for names in sides))
-        self.resized = functools.lru_cache(CACHE_BYTES // (3 * size[0] * size[1]))(self._resized)
         # Now, so that a bad file stops the run at its start.
-        for name in tqdm([name for names in sides for name in names], "frames", leave=False, disable=None):
-            self.resized(name)
+        names = [name for side in sides for name in side]
+        frames = stored(map(self._resize, reported(names, "frames", len(names))))
+        self.resized = dict(zip(names, frames, strict=True))
 
     def read(self, name: str) -> Array:
         """RGB at its own size."""
         return read_rgb(self._folder / name)
 
-    def _resized(self, name: str) -> Array:
+    def _resize(self, name: str) -> Array:
         return cv2.resize(self.read(name), self._size, interpolation=cv2.INTER_AREA)
 
     def batch(self, size: int, rng: Rng) -> Batch:
         drawn = rng.integers(len(self.train.adverse), size=(2, size)).tolist()
         adverse, sunny = (
-            planar(augmented(rng, self.resized(names[number]))[0] for number in numbers) / 255
+            planar(augmented(rng, self.resized[names[number]])[0] for number in numbers) / 255
             for names, numbers in zip(self.train, drawn, strict=True)
         )
         return Batch(adverse, sunny)

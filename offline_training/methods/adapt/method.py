@@ -1,6 +1,7 @@
 """Adapting a model to one camera, from unpaired frames, and optionally through a frozen downstream model."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -9,15 +10,17 @@ import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 
-from offline_training.engine.method import Losses, as_rgb
+from offline_training.engine.method import UNTRANSLATED, Losses
 from offline_training.methods.adapt.config import AdaptConfig
 from offline_training.methods.adapt.frames import Batch, UnpairedFrames
 from offline_training.methods.adapt.teachers import load_teacher
-from offline_training.methods.cut import GATE_WEIGHT, ValidationKid, planar, random_crop
+from offline_training.methods.cut import random_crop
+from offline_training.methods.likeness import Likeness
+from offline_training.methods.other_conditions import OtherConditions
 from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.discriminator import Discriminator
 from offline_training.networks.generator import Generator
-from offline_training.networks.losses import FAKE, REAL, PatchNce, gate_loss, lsgan_loss
+from offline_training.networks.losses import FAKE, REAL, PatchNce, lsgan_loss
 from weather_i2i_ros.images.frame import Array, at_width
 from weather_i2i_ros.perception.labels import CocoLabels
 from weather_i2i_ros.perception.pretrained import unit_batch
@@ -36,7 +39,9 @@ class Adaptation(TranslationMethod[AdaptConfig, Generator]):
         self.auxiliary: PatchNce = PatchNce(generator.feature_widths, cut.patches, cut.temperature)
         self.discriminator: Discriminator = cut.discriminator()
         self._held_out = evenly(frames.val.adverse, config.validation_size)
-        self._kid = ValidationKid(map(frames.resized, evenly(frames.val.sunny, config.validation_size)))
+        self._likeness = Likeness(frames.resized[name] for name in evenly(frames.val.sunny, config.validation_size))
+        self._other_conditions = OtherConditions(config, generator, cut.retention_weight)
+        self.trained_on = f"{len(set(frames.train.adverse))} adverse and {len(set(frames.train.sunny))} sunny frames"
         self._teacher = load_teacher(settings.teacher, settings.task) if settings.teacher else None
         names = {*frames.train.adverse, *frames.val.adverse}
         self._labels = CocoLabels(data / settings.labels, names) if settings.labels else None
@@ -51,15 +56,15 @@ class Adaptation(TranslationMethod[AdaptConfig, Generator]):
             everywhere = torch.ones_like(fake[:, :1], dtype=torch.bool)
             nce = self.auxiliary.against(generator, generator.features(fake), batch.adverse[crop], everywhere)
             terms["input_nce"] = cut.input_nce_weight * nce
-        if gate is not None:
-            terms["gate"] = GATE_WEIGHT * gate_loss(generator, gate, batch.sunny, self._config.shape)
+        terms |= self._other_conditions.losses(generator, gate, batch.sunny)
         if cut.gan_weight:
             fake_inputs = self.discriminator.scale_inputs(fake)
             terms["gan"] = cut.gan_weight * lsgan_loss(self.discriminator(fake_inputs), REAL)
         if self._teacher:  # One whole frame a step, since it costs more than all the rest.
             names = self._frames.train.adverse
             name = names[int(torch.randint(len(names), ()))]
-            terms["teacher"] = self._config.adapt.weight * self._teacher_loss(generator, name)
+            loss = self._teacher_loss(name, lambda rgb: self.translate(generator, unit_batch(rgb))[0])
+            terms["teacher"] = self._config.adapt.weight * loss
 
         def discriminator_loss() -> Tensor:
             real = lsgan_loss(self.discriminator(self.discriminator.scale_inputs(batch.sunny[crop])), REAL)
@@ -68,13 +73,17 @@ class Adaptation(TranslationMethod[AdaptConfig, Generator]):
         return Losses(terms, discriminator_loss if cut.gan_weight else None)
 
     def validate(self, generator: Generator) -> dict[str, float]:
-        figures, device = {}, next(generator.parameters()).device
+        return self._figures(functools.partial(self.served, generator))
+
+    def baselines(self) -> dict[str, dict[str, float]]:
+        return {UNTRANSLATED: self._figures(np.copy)}
+
+    def _figures(self, change: Callable[[Array], Array]) -> dict[str, float]:
+        figures = {}
         if self._config.adapt.kid and len(self._held_out) > 1:
-            frames = (planar([self._frames.resized(name)]).to(device) / 255 for name in self._held_out)
-            fakes = [as_rgb(self.translate(generator, frame)[0][0]) for frame in frames]
-            figures["kid"] = figures["score"] = self._kid(fakes)
+            figures = self._likeness([change(self._frames.resized[name]) for name in self._held_out])
         if self._teacher:
-            losses = [self._teacher_loss(generator, name).item() for name in self._held_out]
+            losses = [self._teacher_loss(name, lambda rgb: unit_batch(change(rgb))).item() for name in self._held_out]
             figures["teacher"] = figures["score"] = float(np.mean(losses))
         return figures
 
@@ -83,9 +92,8 @@ class Adaptation(TranslationMethod[AdaptConfig, Generator]):
             adverse, sunny = map(self._frames.read, names)
             yield adverse, cv2.resize(sunny, adverse.shape[1::-1])
 
-    def _teacher_loss(self, generator: Generator, name: str) -> Tensor:
+    def _teacher_loss(self, name: str, translate: Callable[[Array], Tensor]) -> Tensor:
         assert self._teacher
         rgb = at_width(self._frames.read(name), self._config.adapt.width, enlarge=True)
-        raw = unit_batch(rgb)
         boxes = self._labels.boxes(name, rgb.shape) if self._labels and name in self._labels else None
-        return self._teacher(self.translate(generator, raw)[0], raw, boxes)
+        return self._teacher(translate(rgb), unit_batch(rgb), boxes)

@@ -12,9 +12,9 @@ import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 from torch.nn import functional
-from tqdm import tqdm
 
-from offline_training.engine.method import Losses, as_rgb, on_device
+from offline_training.engine.method import UNTRANSLATED, Losses, as_rgb, on_device
+from offline_training.engine.progress import reported
 from offline_training.methods.detection import detection_loss
 from offline_training.methods.simulation import batches
 from offline_training.methods.simulation.batches import Frames, Lesson
@@ -25,12 +25,14 @@ from offline_training.methods.simulation.photographs import Photograph, in_good_
 from offline_training.methods.simulation.scenes import Scenes
 from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.curve_generator import CurveGenerator
+from offline_training.networks.field_generator import FieldGenerator
 from offline_training.networks.generator import Generator
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.curves_torch import apply_curves
 from weather_i2i_ros.perception.differentiable import load_differentiable
+from weather_i2i_ros.perception.pretrained import best_device
 from weather_i2i_ros.recordings.suffixes import IMAGE_SUFFIXES
 
 logger = logging.getLogger(__name__)
@@ -63,6 +65,7 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
             held_out += usable[cut:]
         if not train:
             raise TrainingError(f"{data} needs at least two photographs in good daylight")
+        self.trained_on = f"{len(train)} photographs"
         self._scenes = {False: Scenes(train), True: Scenes(held_out)}
 
     def batch(self, rng: Rng, validation: bool = False) -> Batch:
@@ -128,6 +131,10 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
                 figures[name] += term.item() / count
         return {**figures, "score": sum(figures.values())}
 
+    def baselines(self) -> dict[str, dict[str, float]]:
+        identity = CurveGenerator() if self._config.generator.kind == "curves" else FieldGenerator()
+        return {UNTRANSLATED: self.validate(identity.to(best_device()))}
+
     def examples(self) -> Iterator[tuple[Array, Array]]:
         frames = self._held_out(0).frames
         return zip(map(as_rgb, frames.images[:4]), map(as_rgb, frames.targets[:4]), strict=True)
@@ -138,7 +145,7 @@ def _photographs(data: Path, pattern: str, labeller: Labeller | None) -> list[Ph
     if not paths:
         raise TrainingError(f"no image in {data} matches {pattern!r}")
     usable = []
-    for path in tqdm(paths, pattern, leave=False, disable=None):
+    for path in reported(paths, pattern, len(paths)):
         try:
             if in_good_daylight(rgb := read_image(path).to_rgb()):
                 usable.append(prepared(rgb, labeller(rgb) if labeller else NO_LABELS))
