@@ -13,6 +13,7 @@ TINY = (
     "steps=90",
     "batch_size=2",
     "validation_size=4",
+    "must_improve=false",
     "learning_rate=0.001",
     "guided.grey_source=false",
     "guided.critic_channels=4",

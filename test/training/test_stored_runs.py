@@ -56,7 +56,7 @@ def test_each_weight_carries_on_with_its_own_momentum(name, frames, tmp_path, mo
     torch.manual_seed(0)
     run = shutil.copytree(RUNS / name, tmp_path / "run")
     directions = {listing.parent: write_checkpoint(listing) for listing in run.rglob("tensors.txt")}
-    train(load_config(str(run / "config.yaml"), ["steps=3"]), frames, run)
+    train(load_config(str(run / "config.yaml"), ["steps=3", "must_improve=false"]), frames, run)
     after = load_file(run / "checkpoint.safetensors")
     assert after["optimiser/0/step"] == 3
     assert [key for key, direction in directions[run].items() if not torch.equal(after[key].sign(), direction)] == []

@@ -19,6 +19,7 @@ from support.pictures import save
 from support.rtx import build_with_rtx
 
 TINY = "name: tiny\nwidth: 64\nheight: 64\nbatch_size: 4\nvalidation_size: 16\nvalidate_every: 3\nsteps: 6\n"
+TINY += "must_improve: false\n"
 
 
 @pytest.fixture
@@ -41,6 +42,7 @@ def no_export(monkeypatch):
 
 def test_train_learns_and_leaves_a_model_that_every_runtime_takes(tmp_path, photographs, config, fog):
     words = ["train", tmp_path / "tiny.yaml", "--data", photographs, "--out", tmp_path / "run"]
+    words += ["--set", "must_improve=true"]
     assert main([*map(str, words), "--set", "steps=600", "--set", "validate_every=300"]) == 0
     translator = Translator(tmp_path / "run/model")
     method = SimulatedWeather(config, photographs)
