@@ -1,125 +1,146 @@
-"""CAPIT, its ablations and its baselines at equal training time, scored on the test pairs at their full size."""
+"""A CAPIT preset, its baselines and its ablations, over several seeds, scored on the test pairs at their full size."""
 
 import argparse
+import logging
+import time
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+import transformers
 
 from offline_training.config import load_config
-from offline_training.engine.method import as_rgb
-from offline_training.methods.simulation.scenes import load_photograph, make_scene
-from offline_training.methods.simulation.weather import dusk
-from offline_training.pairing.table import PAIRS, Pair, read_pairs, write_pairs
+from offline_training.networks.colour_map import apply_matching, channel_histograms, matching_curves
+from offline_training.pairing.table import PAIRS, read_pairs
 from offline_training.run import train
 from weather_i2i_ros import Translator
+from weather_i2i_ros.cli.main import main as weather_i2i
 from weather_i2i_ros.evaluation.measures.localisation import count_matches, descriptors
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.memory import keep_freed_frames
-from weather_i2i_ros.perception.inception import fid, inception, kid
+from weather_i2i_ros.perception.inception import inception, kid
+from weather_i2i_ros.perception.pretrained import as_batch, best_device
 
-PLAIN_L1 = ["capit.window=0", "capit.nce_weight=0", "capit.input_nce_weight=0"]
+PAPERS_ONLY = "match_weight=0 mean_weight=0 colour_map_weight=0 input_nce_weight=0 gan=unpaired l1_weight=5"
 ROWS = {
-    "cgan_l1": [*PLAIN_L1, "capit.gan=conditional", "capit.masks=none", "capit.register=false"],
-    "cgan_l1_mask": [*PLAIN_L1, "capit.gan=conditional"],
-    "ugan_l1_mask": PLAIN_L1,
-    "ugan_l1_mask_nce": ["capit.window=0"],
-    "capit": [],
-    "unpaired": ["capit.l1_weight=0", "capit.nce_weight=0", "capit.input_nce_weight=0.5", "capit.masks=none"],
+    "preset": "",
+    "unpaired": f"{PAPERS_ONLY} l1_weight=0 nce_weight=0 input_nce_weight=0.5 masks=none",
+    "cgan_l1": f"{PAPERS_ONLY} window=0 nce_weight=0 gan=conditional masks=none register=false",
+    "cgan_l1_mask": f"{PAPERS_ONLY} window=0 nce_weight=0 gan=conditional",
+    "ugan_l1_mask": f"{PAPERS_ONLY} window=0 nce_weight=0",
+    "ugan_l1_mask_nce": f"{PAPERS_ONLY} window=0 nce_weight=1",
+    "capit": f"{PAPERS_ONLY} nce_weight=1",
 }
+CAST_GAINS, CAST_EXPONENT = (0.95, 0.7, 0.5), 1.6
 
 
-def plant(photographs: Path, out: Path) -> None:
-    """Pairs with a known truth: simulated dusk; a sunny reference frame a few pixels off; other movers in each."""
-    rng, shape, pairs = np.random.default_rng(0), (288, 512), []
-    usable = [p for p in (load_photograph(path, shape) for path in sorted(photographs.glob("*.jpg"))) if p is not None]
-
-    def with_movers(scene):
-        ground, mask = scene.ground.clone(), np.zeros(shape, np.uint8)
-        for _ in range(4):
-            side, top, left = rng.integers(30, 90), rng.integers(120, 220), rng.integers(440)
-            box = np.s_[top : top + side * 3 // 4, left : left + side]
-            ground[:, box[0], box[1]], mask[box] = (
-                torch.tensor(rng.random((3, 1, 1)) * rng.uniform(0.4, 1, (1, *mask[box].shape))),
-                255,
-            )
-        return scene._replace(ground=ground, sky=scene.sky * torch.from_numpy(mask == 0)), mask
-
-    for number, photograph in enumerate(usable):
-        scene, weather = make_scene([photograph], shape, rng), int(rng.integers(1 << 30))
-        (first, first_mask), (second, second_mask) = with_movers(scene), with_movers(scene)
-        adverse, truth, _ = dusk(first, np.random.default_rng(weather))
-        shift = np.c_[np.eye(2), rng.uniform(-5, 5, 2)]
-        sunny, second_mask = (
-            cv2.warpAffine(image, shift, shape[::-1], borderMode=cv2.BORDER_REFLECT)
-            for image in (as_rgb(dusk(second, np.random.default_rng(weather)).target), second_mask)
-        )
-        files = {"adverse": as_rgb(adverse), "truth": as_rgb(truth), "sunny": sunny}
-        for folder, image in (files | {"masks/adverse": first_mask, "masks/sunny": second_mask}).items():
-            (out / folder).mkdir(parents=True, exist_ok=True)
-            cv2.imwrite(str(out / folder / f"{number}.png"), image[..., ::-1] if image.ndim == 3 else image)
-        along = number / len(usable)
-        split = "train" if along < 0.66 else "val" if 0.68 <= along < 0.76 else "test" if along >= 0.78 else ""
-        pairs += [Pair(f"adverse/{number}.png", f"sunny/{number}.png", 0, split, 1, np.eye(2, 3))] if split else []
-    write_pairs(out / PAIRS, pairs)
+def read(path: Path):
+    return read_image(path).to_rgb()
 
 
-def scorer(data: Path, split: str):
-    pairs = [pair for pair in read_pairs(data) if pair.split == split]
-    planted, features = (data / "truth").is_dir(), inception()
-    targets = [
-        read_image(data / (p.adverse.replace("adverse", "truth") if planted else p.sunny)).to_rgb() for p in pairs
-    ]
-    sunny, library = np.array([features(rgb) for rgb in targets]), torch.stack([descriptors(rgb) for rgb in targets])
+def plant_cast(first: Path, second: Path, out: Path) -> None:
+    """Real misalignment with a known truth: one sunny drive under a cast and a curve, paired with another."""
+    (cast := out.with_name(f"{out.name}_cast")).mkdir(parents=True, exist_ok=True)
+    for path in first.iterdir():
+        levels = 255 * (read(path) / 255) ** CAST_EXPONENT * CAST_GAINS
+        cv2.imwrite(str(cast / f"{path.stem}.png"), levels.round().astype(np.uint8)[..., ::-1])
+    assert weather_i2i(["pair", str(cast), str(second), "--out", str(out)]) == 0
 
-    def score(name: str, change, folder: Path | None = None) -> None:
-        frames = [
-            change(read_image(folder / Path(p.sunny).name if folder else data / p.adverse).to_rgb()) for p in pairs
-        ]
-        ours = np.array([features(rgb) for rgb in frames])
-        line = f"{name}: KID {1000 * kid(ours, sunny)(np.ones(len(ours))):.1f}, FID {fid(ours, sunny):.1f}"
-        if planted:
-            line += f", PSNR {np.mean([cv2.PSNR(a, b) for a, b in zip(frames, targets, strict=True)]):.2f} dB"
-        else:
-            counts = (count_matches(descriptors(rgb), library).numpy() for rgb in frames)
-            errors = [np.abs(np.flatnonzero(found == found.max()) - n) for n, found in enumerate(counts)]
-            near = np.mean([(error <= 2).mean() for error in errors])
-            line += (
-                f", localisation error {np.mean([error.mean() for error in errors]):.1f} frames, {near:.0%} within 2"
-            )
-        print(line, flush=True)
+
+def histogram_matching(data: Path):
+    """Of all the training frames' pixels, channel by channel."""
+    pairs = [pair for pair in read_pairs(data) if pair.split == "train"]
+    counts = (sum(channel_histograms(read(data / pair[side])) for pair in pairs) for side in (0, 1))
+    curves = matching_curves(*counts)
+    return lambda rgb: apply_matching(curves, rgb)
+
+
+def dinov2():
+    """A judge that no loss and no choice of checkpoint has used."""
+    network = transformers.AutoModel.from_pretrained("facebook/dinov2-small").eval().to(best_device())
+
+    @torch.inference_mode()
+    def features(rgb):
+        batch = as_batch(cv2.resize(rgb, (308, 168), interpolation=cv2.INTER_AREA))
+        return torch.nn.functional.normalize(network(batch).pooler_output)[0].cpu().numpy()
+
+    return features
+
+
+def against_truth(truths):
+    def score(frames):
+        pairs = list(zip(frames, truths, strict=True))
+        contrast = np.mean([np.std(ours, (0, 1)) / np.std(truth, (0, 1)) for ours, truth in pairs])
+        return {"PSNR": np.mean([cv2.PSNR(*pair) for pair in pairs]), "contrast %": 100 * contrast}
 
     return score
 
 
+def against_sunny(sunny):
+    features, held_out = inception(), dinov2()
+    theirs, embedded = (np.array([network(rgb) for rgb in sunny]) for network in (features, held_out))
+    library = torch.stack([descriptors(rgb) for rgb in sunny])
+
+    def score(frames):
+        counts = (count_matches(descriptors(rgb), library).numpy() for rgb in frames)
+        errors = [np.abs(np.flatnonzero(found == found.max()) - place) for place, found in enumerate(counts)]
+        return {
+            "KID": 1000 * kid(np.array([features(rgb) for rgb in frames]), theirs)(np.ones(len(frames))),
+            "localisation error": np.mean([error.mean() for error in errors]),
+            "within 2 %": 100 * np.mean([(error <= 2).mean() for error in errors]),
+            "DINOv2 likeness %": 100 * (np.array([held_out(rgb) for rgb in frames]) * embedded).sum(1).mean(),
+        }
+
+    return score
+
+
+def show(name: str, runs: list[dict]) -> None:
+    def cell(key):
+        values = [run[key] for run in runs]
+        return f"{key} {np.mean(values):.1f}" + (f" ({min(values):.1f} to {max(values):.1f})" if runs[1:] else "")
+
+    print(f"{name}: {', '.join(map(cell, runs[0]))}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="what `weather-i2i pair` wrote, or where to plant pairs")
-    parser.add_argument("--plant", type=Path, metavar="PHOTOGRAPHS", help="make pairs with a known truth from these")
-    parser.add_argument("--rows", nargs="*", choices=ROWS, default=list(ROWS))
+    parser.add_argument("data", type=Path, help="what `weather-i2i pair` wrote, or where to put the pairs of --cast")
+    parser.add_argument("--cast", type=Path, nargs=2, metavar="SUNNY", help="two sunny drives, with the same names")
+    parser.add_argument("--rows", nargs="*", choices=ROWS, default=["preset", "unpaired", "cgan_l1"])
     parser.add_argument("--config", default="capit-small")
-    parser.add_argument("--minutes", type=float, default=3)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--split", choices=("val", "test"), default="test")
     parser.add_argument("--ceiling", type=Path, help="a second sunny drive, with the same names")
     parser.add_argument("--set", action="append", default=[])
-    parser.add_argument("--out", type=Path, default=Path("runs/capit"))
+    parser.add_argument("--out", type=Path, default=Path("runs/capit"), help="finished runs there are only scored")
     arguments = parser.parse_args()
     keep_freed_frames()
-    settings = [f"minutes={arguments.minutes}", *arguments.set]
-    if arguments.plant:  # From scratch: the packaged model has seen this very weather.
-        settings += ["capit.masks=masks", "generator.start_from=''", "capit.select_by=l1"]
-        if not (arguments.data / PAIRS).exists():
-            plant(arguments.plant, arguments.data)
-    score = scorer(arguments.data, arguments.split)
-    score("untranslated", np.copy)
+    logging.basicConfig(format="%(message)s")
+    data = arguments.data
+    if arguments.cast and not (data / PAIRS).exists():
+        plant_cast(*arguments.cast, data)
+    pairs = [pair for pair in read_pairs(data) if pair.split == arguments.split]
+
+    def same_places(folder: Path):
+        return [read(next(folder.glob(f"{Path(pair.adverse).stem}.*"))) for pair in pairs]
+
+    adverse, sunny = ([read(data / pair[side]) for pair in pairs] for side in (0, 1))
+    score = against_truth(same_places(arguments.cast[0])) if arguments.cast else against_sunny(sunny)
+    show("untranslated", [score(adverse)])
+    show("histogram matching", [score(list(map(histogram_matching(data), adverse)))])
     if arguments.ceiling:
-        score("second sunny drive", np.copy, arguments.ceiling)
+        show("second sunny drive", [score(same_places(arguments.ceiling))])
     for row in arguments.rows:
-        model = arguments.out / row / "model"
-        if not model.exists():
-            train(load_config(arguments.config, settings + ROWS[row]), arguments.data, model.parent)
-        score(row, Translator(model, backend="cpu"))
+        runs = []
+        for seed in range(arguments.seeds):
+            settings = [*arguments.set, *(f"capit.{key}" for key in ROWS[row].split()), f"seed={seed}"]
+            if not (model := arguments.out / f"{row}_{seed}" / "model").exists():
+                started = time.process_time()
+                train(load_config(arguments.config, [*settings, "must_improve=false"]), data, model.parent)
+                print(f"{model.parent}: {time.process_time() - started:.0f} s of CPU", flush=True)
+            runs.append(score(list(map(Translator(model, backend="cpu"), adverse))))
+        show(row, runs)
 
 
 if __name__ == "__main__":

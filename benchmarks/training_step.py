@@ -1,4 +1,4 @@
-"""The share of a CAPIT step that goes on loading data and on the windowed L1."""
+"""A CAPIT step's time beside that of making its batch, which a thread does ahead, and of the windowed L1."""
 
 import argparse
 import tempfile
@@ -30,7 +30,9 @@ def timed(owner: object, name: str):
 
 
 keep_freed_frames()
-config = load_config("capit-small", ["steps=100", "capit.masks=none", "capit.select_by=l1", "validation_size=1"])
+config = load_config(
+    "capit-paint", ["steps=100", "must_improve=false", "capit.masks=none", "capit.select_by=l1", "validation_size=1"]
+)
 with (
     timed(loop.Trainer, "_step"),
     timed(method.CapitMethod, "batch"),
