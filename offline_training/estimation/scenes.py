@@ -3,6 +3,7 @@
 An estimator takes any difference between the two sides for the occlusion's doing. In `train` they are two domains.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 
@@ -12,6 +13,8 @@ from numpy.random import Generator as Rng
 
 from offline_training.engine.frames import Frames
 from weather_i2i_ros.images.frame import Array
+
+logger = logging.getLogger(__name__)
 
 BRIGHT = 90  # This percentile of a frame's levels follows the light, and hardly the occlusion.
 DARKER = 0.65  # Below this share of the clear frames' bright level, the scenes are relit.
@@ -31,6 +34,11 @@ class Scenes:
         """Whether scenes are relit as the occluded frames are."""
         self.grey = any(np.ptp(side, axis=3).mean() < GREY * side.mean() for side in sides)
         """Whether a side has no colour, so that both must be read without it."""
+        if self.darker:
+            logger.warning(
+                "the occluded frames are much darker than the clear ones, so the estimate will be rough; "
+                "clear frames from the same time of day give a better one"
+            )
         self.width = clear.rgb[0].shape[1]
         self.aspect = float(np.median([len(rgb) / rgb.shape[1] for rgb in clear.rgb]))
 
