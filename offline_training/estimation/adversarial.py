@@ -1,8 +1,8 @@
 """The paper's estimator (sections 3.3.1 and 3.3.2): the parameters whose renderings fool a discriminator.
 
-The paper freezes its discriminator once. One that has only told occluded frames from clear ones rewards ever more
-occlusion, so this one is fitted anew to the latest renderings before every step. A few dozen real frames cannot teach
-it what to look at, so it stands on the regressor's features, as a projected discriminator does on ImageNet's.
+The paper trains a PatchGAN and freezes it. A few dozen real frames cannot teach one what to look at, and it rewards
+ever more occlusion. So this discriminator stands on the regressor's features, as a projected one does on ImageNet's,
+and is fitted anew to the latest renderings at every step.
 """
 
 import time
