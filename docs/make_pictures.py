@@ -1,14 +1,10 @@
-"""Draws the manual's pictures, on the demo's rendered drive. With `--guided`, it trains for ten minutes."""
+"""Draws the manual's pictures, on the demo's rendered drive. guided.jpg is cut from the guided benchmark's."""
 
-import sys
-import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from offline_training.config import load_config
-from offline_training.run import train
 from weather_i2i_ros import Occlusion, Stack, Translator
 from weather_i2i_ros.demo.drive import Drive
 from weather_i2i_ros.demo.side_by_side import grid, panel
@@ -41,23 +37,3 @@ gallery = [(view.rgb, "camera"), (night, "at night")]
 for name, occlusion in occlusions.items():
     gallery += [(occlusion(rgb, 0, depth=view.depth), text) for rgb, text in ((view.rgb, name), (night, "at night"))]
 save("occlusions.jpg", gallery, 4, scale=0.7)
-
-if "--guided" in sys.argv:
-    with tempfile.TemporaryDirectory() as name:
-        root, small = Path(name), Drive((288, 512))
-        for folder in ("source", "target"):
-            (root / folder).mkdir()
-        for number in range(150):  # The first 15 seconds; the picture shows later ones.
-            clean, other = (small.frame(number / 10 + offset).pixels for offset in (0, 0.05))
-            cv2.imwrite(f"{root}/source/{number}.png", clean[..., ::-1])
-            cv2.imwrite(f"{root}/target/{number}.png", Occlusion("dirt", 4)(other)[..., ::-1])
-        settings = ["guided.estimate_minutes=1"]
-        usual = train(load_config("dirt-small", settings), root, root / "usual")
-        settings += ["guided.gamma=1", f"guided.reuse={root / 'usual'}"]
-        strict = train(load_config("dirt-small", settings), root, root / "strict")
-        models = {"gamma 0: entangled": root / "usual/entangled/model", "gamma 0.75": usual, "gamma 1": strict}
-        gallery = []
-        for seconds in (16, 18):
-            grey = cv2.cvtColor(cv2.cvtColor(drive.frame(seconds).pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-            gallery += [(grey, "source"), *((Translator(model)(grey), title) for title, model in models.items())]
-        save("guided.jpg", gallery, 4)

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from tqdm import tqdm
 
+from offline_training.engine.progress import reported
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.depth import depth_in_metres
 from weather_i2i_ros.images.frame import Array
@@ -53,7 +53,7 @@ class Frames:
         wanted = evenly([name for name in names if maps is None or name in maps], min(most, fitting))
         self.rgb: list[Array] = []
         self.maps: list[Array] = []
-        for stamped in tqdm(recording.frames(set(wanted)), path.name, len(wanted), leave=False, disable=None):
+        for stamped in reported(recording.frames(set(wanted)), f"reading {path.name}", len(wanted)):
             tall, wide = stamped.frame.shape
             scale = max(width / wide, height / tall) if height else min(1, width / wide)
             size = round(wide * scale), max(1, round(tall * scale))
@@ -73,8 +73,8 @@ class Frames:
             raise TrainingError(f"{path} has {len(self.rgb)} usable frames, and at least {MIN_FRAMES} are needed")
         if height:
             usual = statistics.mode(rgb.shape[:2] for rgb in self.rgb)
-            self.rgb = [_cropped(rgb, usual, cv2.INTER_LINEAR) for rgb in self.rgb]
-            self.maps = [_cropped(values, usual, cv2.INTER_NEAREST_EXACT) for values in self.maps]
+            self.rgb = [cropped(rgb, usual) for rgb in self.rgb]
+            self.maps = [cropped(values, usual, cv2.INTER_NEAREST_EXACT) for values in self.maps]
         cut = len(self.rgb) * 9 // 10
         self.train, self.held_out = range(cut), range(cut, len(self.rgb))
 
@@ -93,7 +93,7 @@ def stacked(frames: Sequence[Array]) -> Tensor:
     return torch.from_numpy(np.stack(frames)).permute(0, 3, 1, 2) / 255
 
 
-def _cropped(pixels: Array, shape: tuple[int, ...], interpolation: int) -> Array:
+def cropped(pixels: Array, shape: tuple[int, ...], interpolation: int = cv2.INTER_LINEAR) -> Array:
     """The largest middle part of that shape, at that size."""
     if pixels.shape[:2] == shape:
         return pixels

@@ -8,7 +8,7 @@ FLAT_VARIANCE = 1e-4  # Where the input varies less than this, its detail is pas
 MIN_GAIN, MAX_GAIN = 0.5, 4.0
 
 
-def detail_fields(image: Tensor, painted: Tensor) -> tuple[Tensor, Tensor]:
+def detail_fields(image: Tensor, painted: Tensor, min_gain: float = MIN_GAIN) -> tuple[Tensor, Tensor]:
     """Gain and bias that turn (N, 3, H, W) images into their painted ones, and apply to frames of any size.
 
     As in He et al.'s guided filter, the gain is the local regression of the painted brightness on the input's. So the
@@ -22,5 +22,5 @@ def detail_fields(image: Tensor, painted: Tensor) -> tuple[Tensor, Tensor]:
     mean = local_mean(before)
     variance = local_mean(before * before) - mean * mean
     covariance = local_mean(before * after) - mean * local_mean(after)
-    gain = local_mean(((covariance + FLAT_VARIANCE) / (variance + FLAT_VARIANCE)).clamp(MIN_GAIN, MAX_GAIN))
+    gain = local_mean(((covariance + FLAT_VARIANCE) / (variance + FLAT_VARIANCE)).clamp(min_gain, MAX_GAIN))
     return gain.expand_as(image), painted - gain * image

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from offline_training.networks.detail import detail_fields
 from offline_training.networks.layers import Norm, Residual, same, unit
-from offline_training.networks.styled import STYLE_SIZE, Styled
+from offline_training.networks.styled import MIN_GAIN, STYLE_SIZE, Styled
 from weather_i2i_ros.inference.fields_torch import resize
 
 EPSILON = 1e-5  # As in PyTorch's norm layers.
@@ -37,9 +38,7 @@ class Munit(Styled):
         return (torch.tanh(self.last(x).float()) + 1) / 2
 
     def styled_fields(self, image: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
-        """What it paints is added as a change, so the frame keeps the detail that is finer than the working size."""
-        change = self.decode(self.content(image), style) - image
-        return torch.ones_like(change), change
+        return detail_fields(image, self.decode(self.content(image), style), MIN_GAIN)
 
 
 class _Adaptive(nn.Module):

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from offline_training.networks.field_generator import FieldGenerator
 from offline_training.networks.gated_unet import CONTEXT
-from offline_training.networks.generator import Generator
+from offline_training.networks.generator import Generator, always
 
 STYLE_SIZE = 8
 MIN_GAIN = 0.08  # Adding weather takes contrast away, which removing it never does.
@@ -26,8 +26,7 @@ class Styled(Generator):
 
     def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:
         # Nothing is remembered between frames, so a frame's weather does not depend on which were skipped.
-        amount = (keep[None] + 1).clamp(max=1)  # Always 1. Export would drop an input that nothing reads.
-        return *self.styled_fields(image, state), amount, state.clone()
+        return *self.styled_fields(image, state), always(keep), state.clone()
 
 
 class StyledFields(Styled):

@@ -7,7 +7,7 @@ height: 128
 reach: 1.0
 steps: 2000
 batch_size: 4
-learning_rate: 6.0e-4
+learning_rate: 3.0e-4
 max_gradient: 10
 average_decay: 0.995
 validate_every: 200

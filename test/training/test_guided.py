@@ -213,6 +213,18 @@ def test_a_round_drop_is_round_where_the_guide_is_rendered(tmp_path, generator):
     assert shapes == [(64, 114)]
 
 
+@pytest.mark.parametrize("generator", ["seed=0", MUNIT])
+def test_source_and_target_may_differ_in_shape(tmp_path, generator):
+    for (domain, shape), number in itertools.product((("source", (90, 120)), ("target", (50, 170))), range(10)):
+        save(
+            tmp_path / f"{domain}/{number}.png",
+            np.random.default_rng(number).integers(256, size=(*shape, 3), dtype="u1"),
+        )
+    config = load_config("dirt-small", [*TINY, generator, "steps=1", "guided.guide=none"])
+    pipeline.Stages(config, tmp_path, tmp_path / "run", Ranks(0, 1, torch.device("cpu"))).run()
+    assert cv2.imread(str(tmp_path / "run/pictures/0.jpg")).shape == (64, 3 * 85, 3)
+
+
 def test_fog_takes_the_sources_depth(tmp_path):
     data = write_domains(tmp_path)
     (data / "source_depth").mkdir()

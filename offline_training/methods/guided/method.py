@@ -10,7 +10,8 @@ from numpy.random import Generator as Rng
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_training.engine.method import Losses, as_rgb, on_device
+from offline_training.engine.frames import cropped
+from offline_training.engine.method import UNTRANSLATED, Losses, as_rgb, on_device
 from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.distance import PatchDistance
 from offline_training.methods.guided.domains import Batch, Domains
@@ -140,6 +141,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             image = self._reduced(frames)
             content = outward.content(image)
             painted = outward.decode(content, style)
+            # In the frames' own shape, for the guide and the discriminator.
             fakes[other_domain] = frames + resize(painted - image, frames.shape[2:])
             reconstructed = inward.decode(content, self.auxiliary[f"{domain}_style"](image))
             for name, weight, found, wanted in (
@@ -169,7 +171,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         return {"score": score, "change": float(np.mean(changes)), "style_change": float(np.mean(differences))}
 
     def baselines(self) -> dict[str, dict[str, float]]:
-        return {"untranslated": {"score": self._score(self._held_out())}}
+        return {UNTRANSLATED: {"score": self._score(self._held_out())}}
 
     def _held_out(self) -> Iterator[Batch]:
         """A few frames come several times, to average over styles and occlusions."""
@@ -182,7 +184,8 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             return self._distance(self._guide(b.source, b.depth) if self._guide else b.source for b in batches)
 
     def examples(self) -> Iterator[tuple[Array, Array]]:
-        return ((as_rgb(b.source[0]), as_rgb(b.target[0])) for b in map(self._domains.held_out, range(3)))
+        for source, _depth, target in map(self._domains.held_out, range(3)):
+            yield as_rgb(source[0]), cropped(as_rgb(target[0]), source.shape[2:])
 
 
 def _layout(images: Tensor) -> Tensor:
