@@ -18,6 +18,6 @@ guided:
   change_weight: 0.8
   style_weight: 0
   diversity_weight: 1
-  style_spread: 1.5
+  style_spread: 1.25
   cycle_weight: 10
   critic_rate: 3
