@@ -13,12 +13,12 @@ from weather_i2i_ros.inference.fields_torch import reduce
 from weather_i2i_ros.occlusions.fog import flat_road_depth, transmission
 
 GATE_WEIGHT = 0.3
-OTHER_GATE_SHARE = 0.1  # So small that the gate still opens fully where the user's weather is one of the others.
+OTHER_GATE_SHARE = 0.5  # So small that the gate still opens fully where the user's weather is one of the others.
 FRAMES = 2  # Of each sort, in a step.
 
 
 class OtherConditions:
-    """Sunny frames are to pass unchanged. In simulated fog and darkness, a generator is to do as its parent does,
+    """Sunny frames are to pass unchanged. In simulated fog, overcast and darkness, a generator is to do as its parent does,
     and to shut its gate if it has none.
     """
 
@@ -30,7 +30,7 @@ class OtherConditions:
         if adverse_logits is None:
             return {}
         sunny = reduce(sunny[:FRAMES], self._shape)
-        others = torch.stack([_fog(frame) if torch.rand(()) < 0.5 else _darkness(frame) for frame in sunny])
+        others = torch.stack([_OTHERS[torch.randint(len(_OTHERS), ())](frame) for frame in sunny])
         logits = generator.gate_logits(torch.cat([sunny, others]))
         assert logits is not None
         sunny_logits, other_logits = logits.float().chunk(2)
@@ -52,8 +52,12 @@ def _between(low: float, high: float) -> float:
 def _fog(frame: Tensor) -> Tensor:
     depth = flat_road_depth(frame.shape[1], _between(0.3, 0.6), 1.4, 2.0).clamp(max=_between(20, 100)).to(frame.device)
     through = transmission(depth, _between(0.005, 0.05)) * _between(0.4, 1)
-    faded = torch.lerp(frame.mean(0, keepdim=True), frame, _between(0.3, 1))
-    return torch.lerp(_between(0.5, 0.9) * _cast(frame, 0.03), faded, through).clamp(0, 1)
+    return torch.lerp(_between(0.5, 0.9) * _cast(frame, 0.03), _overcast(frame), through).clamp(0, 1)
+
+
+def _overcast(frame: Tensor) -> Tensor:
+    """Down to a snowy day, which is bright and has hardly any colour."""
+    return torch.lerp(frame.mean(0, keepdim=True), frame, _between(0.2, 1) ** 2) ** _between(0.4, 1)
 
 
 def _darkness(frame: Tensor) -> Tensor:
@@ -63,4 +67,7 @@ def _darkness(frame: Tensor) -> Tensor:
 
 
 def _cast(frame: Tensor, deviation: float) -> Tensor:
-    return (deviation * torch.randn(3, 1, 1)).exp().to(frame.device)
+    return (deviation * torch.rand(()) * torch.randn(3, 1, 1)).exp().to(frame.device)
+
+
+_OTHERS = _fog, _overcast, _darkness
