@@ -18,8 +18,8 @@ FRAMES = 2  # Of each sort, in a step.
 
 
 class OtherConditions:
-    """Sunny frames are to pass unchanged. In simulated fog, overcast and darkness, a generator is to do as its parent does,
-    and to shut its gate if it has none.
+    """Sunny frames are to pass unchanged. In simulated fog, overcast and darkness, a generator is to do as its
+    parent does, and to shut its gate if it has none.
     """
 
     def __init__(self, config: RunConfig, generator: Generator, retention_weight: float) -> None:
