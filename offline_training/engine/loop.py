@@ -52,7 +52,7 @@ class Trainer(Generic[Network]):
         self._checkpoint = run / checkpoint.FILE
         resumed = self._checkpoint.exists()
         self._history = history.History.read(run)
-        newly_scored = ranks.leads and not (resumed and self._history.baselines) and self._score_baselines()
+        compared = ranks.leads and self._score_baselines()
         self._progress = (
             checkpoint.restore(self._checkpoint, self._networks, self._optimiser) if resumed else checkpoint.Progress()
         )
@@ -60,7 +60,7 @@ class Trainer(Generic[Network]):
             raise TrainingError(f"to resume, every host needs the same {self._checkpoint}")
         rows = self._history.validations
         rows[:] = [row for row in rows if row.step <= self._progress.step]
-        if newly_scored and self._progress.best:  # Its score must be measured as the baselines' were.
+        if compared and self._progress.best:  # The frames, or the measure, may have changed since it was stored.
             with torch.no_grad():
                 self._progress.best = method.validate(self._best)
 
@@ -72,6 +72,7 @@ class Trainer(Generic[Network]):
             self._history.rivals = self._method.rivals()
             for name, figures in (self._history.baselines | self._history.rivals).items():
                 logger.info("%s: %s", name, history.in_words(figures))
+            self._history.write(self._run)
         return bool(baselines)
 
     def _budget_used(self) -> float:

@@ -26,6 +26,11 @@ def reported(items: Iterable[T], title: str, total: int) -> Iterator[T]:
             last = now
 
 
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        raise  # A full disk ends the run with its name, and not with a traceback for each line.
+
+
 @contextmanager
 def run_log() -> Iterator[Callable[[Path], None]]:
     """Keeps the lines until it is given the run's folder, and from then on adds them to its `LOG_FILE`."""
@@ -33,7 +38,7 @@ def run_log() -> Iterator[Callable[[Path], None]]:
     waiting, level = logging.handlers.MemoryHandler(capacity=1), package.level
 
     def write_in(run: Path) -> None:
-        files.append(file := logging.FileHandler(run / LOG_FILE, encoding="utf-8", errors="backslashreplace"))
+        files.append(file := _LogFile(run / LOG_FILE, encoding="utf-8", errors="backslashreplace"))
         file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
         waiting.setTarget(file)
         waiting.flush()

@@ -57,7 +57,8 @@ def test_a_full_disk_is_named_and_leaves_nothing_that_looks_whole(inputs, tmp_pa
     status, *left = result.stdout.splitlines()
     assert (status, "Traceback" in result.stderr) == ("1", False), result.stderr
     assert re.search("No space left|disk is full|MB free", result.stderr)
-    assert [path for path in left if "tensorboard" not in path and not path.endswith("config.yaml")] == []
+    records_of_a_run = r"/(tensorboard/|pictures/|config\.yaml|history\.json|train\.log)"
+    assert [path for path in left if not re.search(records_of_a_run, path)] == []
 
 
 @pytest.mark.parametrize("name", ["bag", "video", "stills"])

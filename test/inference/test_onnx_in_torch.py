@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from offline_training.engine.export import _save_onnx, export_model
-from offline_training.networks.generator import Generator
+from offline_training.networks.generator import Generator, always
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.inference import onnx_in_torch
 from weather_i2i_ros.inference.model import Card, load_model
@@ -66,12 +66,12 @@ def test_no_operator_reads_a_value_back(exported):
 
 
 class Sine(Generator):
-    def forward(self, image):
-        return image.sin()
+    def forward(self, image, state, keep):
+        return image.sin(), image / 8, always(keep), state.clone()
 
 
 def test_a_model_with_an_unknown_operator_is_exported_for_the_other_back_ends(tmp_path, caplog):
-    export_model(Sine(), Card(format_version=1, name="sine", kind="image", width=32, height=32), tmp_path / "model")
+    export_model(Sine(), Card(format_version=1, name="sine", kind="fields", width=32, height=32), tmp_path / "model")
     assert "the torch back end will not serve this model" in caplog.text
     with pytest.raises(BackendError, match="Sin"):
         TorchCuda(load_model(tmp_path / "model"), (32, 32), "cpu")

@@ -176,6 +176,8 @@ def test_a_run_that_does_not_help_says_so_and_ends_with_a_page(pairs, run, capsy
     assert ("<b>" in page, "<polyline" in page, "data:image/jpeg" in page) == (False, True, True)
     assert log.index("untranslated") < log.index("starting model") < log.index("step 4")
 
+    (run / "history.json").unlink()  # A finished run of 0.2.0 has none, and is held to the same.
+    assert main([*words, "--set", "must_improve=true"]) == 1
     assert main(words) == 0  # With must_improve=false. The evaluation then finds no model, and the page says so.
     assert "from scratch" in exported[0].description
     assert exported[0].training_data[0].name == "pairs"
