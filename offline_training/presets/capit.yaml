@@ -11,6 +11,7 @@ max_gradient: 1000
 validate_every: 5000
 generator: {kind: pix2pixhd}
 capit:
+  input_nce_weight: 1  # As in the authors' code. Without it, the scene is lost among blotches early in a run.
   masks: mask-rcnn
   frame_width: 512
   frame_height: 320
