@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from offline_training.networks import curve_stream
 from offline_training.networks.curve_stream import CONDITIONS, CONTEXT
-from offline_training.networks.generator import Generator
+from offline_training.networks.generator import Generator, at_working_size
 from weather_i2i_ros.inference.curves_torch import apply_curves, curve_moves, luma_of
-from weather_i2i_ros.inference.fields_torch import reduce, resize
+from weather_i2i_ros.inference.fields_torch import resize
 
 CELL = 4  # Pixels of the working size to one curve.
 WIDTHS = FINE, FEATURES, COARSE = 16, 32, 48  # Of the encoder's levels. Multiples of 16 fill the CPU's vector units.
@@ -216,7 +216,7 @@ class CurveGenerator(Generator):
         return Prediction(curves, adverse, view.scene_logit, sky_logit, self._condition_logits(view.context))
 
     def translate(self, frames: Tensor, shape: tuple[int, int], reach: float, crop: Any = ...) -> tuple[Tensor, Tensor]:
-        curves, adverse, *_ = self.predict(frames if frames.shape[2:] == shape else reduce(frames, shape))
+        curves, adverse, *_ = self.predict(at_working_size(frames, shape))
         return apply_curves(frames, curves, reach, crop), adverse
 
     def forward(self, image: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, ...]:

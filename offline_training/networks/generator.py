@@ -30,8 +30,13 @@ class Generator(nn.Module):
         self, frames: Tensor, shape: tuple[int, int], reach: float, crop: Any = ...
     ) -> tuple[Tensor, Tensor | None]:
         """Frames of any size, or the slice `crop` of them, by the path that is served; and the gate's logit."""
-        gain, bias, adverse = self.fields(frames if frames.shape[2:] == shape else reduce(frames, shape))
+        gain, bias, adverse = self.fields(at_working_size(frames, shape))
         return apply_fields(frames, gain, bias, reach, crop), adverse
+
+
+def at_working_size(frames: Tensor, shape: tuple[int, int]) -> Tensor:
+    """What a generator sees of (N, 3, H, W) frames, as when it is served."""
+    return frames if frames.shape[2:] == shape else reduce(frames, shape)
 
 
 def always(keep: Tensor) -> Tensor:

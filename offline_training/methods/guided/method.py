@@ -18,11 +18,12 @@ from offline_training.methods.guided.domains import Batch, Domains
 from offline_training.methods.guided.styles import StyleSpace
 from offline_training.methods.translation import TranslationMethod
 from offline_training.networks.discriminator import Discriminator, build_discriminator
+from offline_training.networks.generator import at_working_size
 from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from offline_training.networks.munit import Munit
 from offline_training.networks.styled import STYLE_SIZE, Styled, StyleEncoder
 from weather_i2i_ros.images.frame import Array
-from weather_i2i_ros.inference.fields_torch import apply_fields, reduce, resize
+from weather_i2i_ros.inference.fields_torch import apply_fields, resize
 from weather_i2i_ros.recordings.recording import evenly
 
 Guide = Callable[[Tensor, Tensor], Tensor]
@@ -108,13 +109,9 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         }
         return Losses(terms, discriminator_loss)
 
-    def _reduced(self, frames: Tensor) -> Tensor:
-        """What the generator sees, as when it is served. The guide and the discriminator see the frames' own shape."""
-        return frames if frames.shape[2:] == self._config.shape else reduce(frames, self._config.shape)
-
     def _fields(self, generator: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """Fields keep every edge where it is, so one direction does, with a mild pull on the scene's layout."""
-        fields = generator.styled_fields(self._reduced(batch.source), style)
+        fields = generator.styled_fields(at_working_size(batch.source, self._config.shape), style)
         gain, bias = (resize(field, batch.source.shape[2:]) for field in fields)
         fake = apply_fields(batch.source, gain, bias, self._config.reach)
         # Only the average of opposite styles is held near the input, or this loss would pull them together.
@@ -138,7 +135,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             ("target", "source", back, forward),
         ):
             frames = getattr(batch, domain)
-            image = self._reduced(frames)
+            image = at_working_size(frames, self._config.shape)
             content = outward.content(image)
             painted = outward.decode(content, style)
             # In the frames' own shape, for the guide and the discriminator.
@@ -161,7 +158,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             for number, batch in enumerate(self._held_out()):
                 source = batch.source.expand(2, -1, -1, -1)
                 styles = torch.cat([torch.zeros(1, STYLE_SIZE), torch.randn(1, STYLE_SIZE, generator=codes)])
-                fields = generator.styled_fields(self._reduced(source), styles.to(source))
+                fields = generator.styled_fields(at_working_size(source, self._config.shape), styles.to(source))
                 both = apply_fields(source, *fields, self._config.reach)
                 changes.append((both[0] - source[0]).abs().mean().item())
                 differences.append((both[1] - both[0]).abs().mean().item())
