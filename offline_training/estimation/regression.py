@@ -26,8 +26,8 @@ from offline_training.engine.method import Losses, Method, on_device
 from offline_training.engine.ranks import Ranks
 from offline_training.estimation.fit import Fit, Plot, Search
 from offline_training.estimation.regressor import STRIDE, ParameterRegressor
-from offline_training.estimation.scenes import Scenes, at_width
-from weather_i2i_ros.images.frame import Array
+from offline_training.estimation.scenes import Scenes
+from weather_i2i_ros.images.frame import Array, at_width
 
 BATCH, CHECKED_BATCHES = 8, 20
 # In shares of a parameter's range. Real frames that no rendering matches would draw a correction on for ever.
@@ -152,7 +152,8 @@ class Regression(Method[ParameterRegressor]):
 
     @torch.no_grad()
     def read(self, frames: Iterable[Array]) -> Readings:
-        predictions = (self.regressor(stacked([at_width(rgb, self.size[0])]).to(self.device)) for rgb in frames)
+        images = (stacked([at_width(rgb, self.size[0], enlarge=True)]) for rgb in frames)
+        predictions = (self.regressor(image.to(self.device)) for image in images)
         means, log_stds, features = map(
             torch.cat, zip(*((p.mean, p.log_std, p.features) for p in predictions), strict=True)
         )

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator as Rng
 
 from offline_training.engine.frames import Frames
-from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.images.frame import Array, at_width
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Scenes:
         """A clear frame and its depth. Successive turns go through them all."""
         number = turn * _SHUFFLE % len(self)
         rgb = self._clear.rgb[number]
-        scene = self._relit(at_width(rgb, width) if width else rgb, rng)
+        scene = self._relit(at_width(rgb, width, enlarge=True) if width else rgb, rng)
         return scene, self._clear.maps[number] if self._clear.maps else None
 
     def varied(self, rng: Rng, size: tuple[int, int]) -> tuple[Array, Array | None]:
@@ -76,10 +76,6 @@ class Scenes:
         lamps = np.interp(np.arange(256), LAMP_LEVELS, (0, 255)).astype(np.uint8)
         share = cv2.cvtColor(cv2.LUT(cv2.cvtColor(dark, cv2.COLOR_RGB2GRAY), lamps), cv2.COLOR_GRAY2RGB)
         return cv2.max(relit, cv2.multiply(dark, share, scale=1 / 255))
-
-
-def at_width(rgb: Array, width: int) -> Array:
-    return cv2.resize(rgb, (width, max(16, round(width * len(rgb) / rgb.shape[1]))), interpolation=cv2.INTER_AREA)
 
 
 def _thumbnail(rgb: Array) -> Array:

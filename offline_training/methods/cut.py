@@ -11,7 +11,7 @@ import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 
-from offline_training.networks.discriminator import BACKBONE_STAGES, Discriminator, build_discriminator
+from offline_training.methods.critic import CriticSettings
 from weather_i2i_ros.errors import FrameError, TrainingError
 from weather_i2i_ros.images.compressed import read_image
 from weather_i2i_ros.images.frame import Array
@@ -21,7 +21,7 @@ MIN_ZOOM = 0.8
 
 
 @dataclass(frozen=True)
-class CutSettings:
+class CutSettings(CriticSettings):
     gan_weight: float = 1.0
     input_nce_weight: float = 0.0
     retention_weight: float = 10.0
@@ -31,33 +31,17 @@ class CutSettings:
     frame_height: int = 288
     crop_width: int = 192
     crop_height: int = 128
-    critic_channels: int = 16
-    critic_scales: int = 2
-    critic_backbone: str = ""
-    critic_stages: int = BACKBONE_STAGES
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_within(self, gan_weight=(0, 1e4), input_nce_weight=(0, 1e4), patches=(2, 4096), temperature=(1e-3, 10))
-        require_within(
-            self, frame_width=(64, 4096), frame_height=(64, 4096), critic_channels=(1, 256), critic_scales=(1, 4)
-        )
-        require_within(self, retention_weight=(0, 1e4), critic_stages=(2, 4))
+        require_within(self, frame_width=(64, 4096), frame_height=(64, 4096), retention_weight=(0, 1e4))
         require_within(self, crop_width=(32, self.frame_width), crop_height=(32, self.frame_height))
 
     @property
     def frame_size(self) -> tuple[int, int]:
         """Width first, as OpenCV takes it."""
         return self.frame_width, self.frame_height
-
-    def discriminator(self, conditional: bool = False) -> Discriminator:
-        return build_discriminator(
-            2 if conditional else 1,
-            self.critic_channels,
-            self.critic_scales,
-            self.critic_backbone,
-            normalised=True,
-            stages=self.critic_stages,
-        )
 
 
 def random_crop(settings: CutSettings) -> Any:

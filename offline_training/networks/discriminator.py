@@ -60,11 +60,3 @@ class ProjectedDiscriminator(Discriminator):
 
     def scale_inputs(self, images: Tensor) -> list[Tensor]:
         return list(self._stages(images))
-
-
-def build_discriminator(
-    images: int, channels: int, scales: int, backbone: str, normalised: bool, stages: int = BACKBONE_STAGES
-) -> Discriminator:
-    if backbone:
-        return ProjectedDiscriminator(images, channels, backbone, stages)
-    return Discriminator(images, channels, scales, normalised)

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from offline_training.methods.config import RunConfig
+from offline_training.methods.critic import CriticSettings
 from weather_i2i_ros.occlusions import require_kind
 from weather_i2i_ros.settings import require_one_of, require_within
 
 
 @dataclass(frozen=True)
-class GuidedSettings:
+class GuidedSettings(CriticSettings):
     guide: str = "model"
     kind: str = "raindrops"
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -30,18 +31,15 @@ class GuidedSettings:
     gan_weight: float = 1.0
     cycle_weight: float = 0.0
     critic_rate: float = 1.0
-    critic_channels: int = 16
-    critic_scales: int = 2
-    critic_backbone: str = ""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_one_of("guided.guide", self.guide, ("model", "gan", "none"))
         require_one_of("guided.estimator", self.estimator, ("regression", "adversarial", "none"))
         require_kind(self.kind)
         weights = [key for key in vars(self) if key.endswith("_weight")]
         require_within(self, **dict.fromkeys([*weights, "critic_rate"], (0, 1e4)))
-        require_within(self, style_spread=(0, 10))
-        require_within(self, gamma=(0, 1), estimate_minutes=(1e-3, 300), critic_channels=(1, 256), critic_scales=(1, 4))
+        require_within(self, style_spread=(0, 10), gamma=(0, 1), estimate_minutes=(1e-3, 300))
 
 
 @dataclass(frozen=True, kw_only=True)

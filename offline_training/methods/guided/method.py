@@ -17,7 +17,7 @@ from offline_training.methods.guided.distance import PatchDistance
 from offline_training.methods.guided.domains import Batch, Domains
 from offline_training.methods.guided.styles import StyleSpace
 from offline_training.methods.translation import TranslationMethod
-from offline_training.networks.discriminator import Discriminator, build_discriminator
+from offline_training.networks.discriminator import Discriminator
 from offline_training.networks.generator import at_working_size
 from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from offline_training.networks.munit import Munit
@@ -35,10 +35,7 @@ SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot le
 
 
 def target_discriminator(config: GuidedConfig) -> Discriminator:
-    settings = config.guided
-    return build_discriminator(
-        1, settings.critic_channels, settings.critic_scales, settings.critic_backbone, normalised=False
-    )
+    return config.guided.discriminator(normalised=False)
 
 
 class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
@@ -62,7 +59,8 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         self.discriminator: nn.ModuleDict = nn.ModuleDict(discriminators)
         self.auxiliary: nn.ModuleDict = nn.ModuleDict(auxiliary)
         target = domains.target
-        self._styles = StyleSpace(target.tensors([number])[0] for number in evenly(target.train, MAX_STYLE_FRAMES))
+        frames = (target.tensors([number])[0] for number in evenly(target.train, MAX_STYLE_FRAMES))
+        self._styles = StyleSpace(frames) if self._settings.diversity_weight else None
         held_out = evenly(target.held_out, config.validation_size)
         self._distance = PatchDistance(target.tensors([number])[0] for number in held_out)
 
@@ -75,11 +73,11 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
 
     def losses(self, generator: Styled, batch: Batch) -> Losses:
         style = torch.randn(len(batch.source), STYLE_SIZE).to(batch.source)
-        if self._settings.diversity_weight:  # A frame's two styles are a real frame's and its opposite.
+        if self._styles:  # A frame's two styles are a real frame's and its opposite.
             real = self._styles.encode(batch.target[::2])
             style = torch.cat([real, -real])
         terms, fakes = (self._munit if isinstance(generator, Munit) else self._fields)(generator, batch, style)
-        if self._settings.diversity_weight:
+        if self._styles:
             diversity = self._styles.diversity_loss(fakes["target"], self._settings.style_spread * style)
             terms["diversity"] = self._settings.diversity_weight * diversity
         if self._guide:
