@@ -15,6 +15,7 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosidl_generator_py</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

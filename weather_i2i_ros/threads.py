@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice, repeat, takewhile
 from typing import TypeVar
 
 A = TypeVar("A")
@@ -22,3 +24,17 @@ def ordered_map(function: Callable[[A], B], items: Iterable[A], workers: int = W
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def read_ahead(items: Iterable[A]) -> Generator[A, None, None]:
+    """The same items, drawn on another thread a few ahead of the caller."""
+    iterator = iter(items)
+    with closing(ordered_map(lambda _: list(islice(iterator, 1)), repeat(None), workers=1)) as drawn:
+        for found in takewhile(bool, drawn):
+            yield found[0]
+
+
+def let_idle_threads_sleep() -> None:
+    """For programs, before they import OpenCV, whose threads would spin after each call while others want the core."""
+    os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
+    os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN", "0")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from weather_i2i_ros.node.backlog import Backlog, Job
+from weather_i2i_ros.node.backlog import RECOVERY_JOBS, Backlog, Job
 
 
 def job(stream, stamp, group=None):
@@ -11,7 +11,7 @@ def job(stream, stamp, group=None):
 
 def overloaded(seed, cameras, threads):
     """Each camera's stamps that were worked on. `cameras` gives each one's group, lag in frames and clock offset."""
-    rng, backlog, running = random.Random(seed), Backlog(), []
+    rng, backlog, running = random.Random(seed), Backlog(slack=2), []
     done, dropped = {name: [] for name in cameras}, 0
     arrivals = [(n + lag + rng.random(), name, n) for name, (_, lag, _) in cameras.items() for n in range(300)]
 
@@ -60,3 +60,34 @@ def test_a_camera_waits_for_no_other_and_repeated_stamps_are_new_frames():
         assert backlog.add(added) == []
         assert backlog.begin() is added
         backlog.end(added)
+
+
+def drained(backlog):
+    stamps = []
+    while begun := backlog.begin():
+        stamps.append(begun.stamp)
+        backlog.end(begun)
+    return stamps
+
+
+def test_a_short_stall_costs_nothing_but_an_overloaded_stream_keeps_its_newest_alone():
+    backlog = Backlog(slack=2)
+
+    def burst(count):
+        for stamp in range(count):
+            backlog.add(job("front", stamp))
+        return drained(backlog)
+
+    assert burst(3) == [0, 1, 2]
+    assert burst(4) == [3]
+    assert burst(2) == [1]
+    for _ in range(RECOVERY_JOBS):
+        assert burst(1) == [0]
+    assert burst(3) == [0, 1, 2]
+
+
+def test_a_camera_stays_in_order_when_its_partner_has_lost_a_frame():
+    backlog = Backlog(slack=2)
+    for stream, stamp in ("left", 2), ("right", 1), ("right", 2):
+        backlog.add(job(stream, stamp, "pair"))
+    assert drained(backlog) == [2, 1, 2]

@@ -31,6 +31,14 @@ def seconds(received):
     return [message.header.stamp.sec + message.header.stamp.nanosec / 1e9 for message in received]
 
 
+def next_taken(subscription):
+    for _ in range(1000):
+        if taken := rcl.take(subscription, messages.IMAGE):
+            return taken.message
+        time.sleep(0.01)
+    pytest.fail("no message came")
+
+
 @pytest.mark.parametrize("frame_id", ["", "a", "lens", "caméra/" * 40])
 def test_rcl_carries_an_image_as_rclpy_would(peer, frame_id):
     sent = raw_message(range(30), "rgb8", 2, 5, 15, bigendian=1, stamp=-(10**9) + 7)
@@ -38,16 +46,28 @@ def test_rcl_carries_an_image_as_rclpy_would(peer, frame_id):
     publisher, received = peer.camera(), peer.listen("camera/image_raw")
     unspun = peer.node.create_subscription(Image, "camera/image_raw", lambda _: None, 5)
     peer.until(lambda: publisher.get_subscription_count() == 2)
-    assert rcl.take(unspun) is None
+    assert rcl.take(unspun, messages.IMAGE) is None
     for _ in range(2):
         rcl.publish(publisher, sent)
     expected = deserialize_message(bytes(messages.serialise(sent)), Image)
-    for _ in range(1000):
-        if taken := rcl.take(unspun):
-            break
-        time.sleep(0.01)
-    assert deserialize_message(bytes(taken[0]), Image) == expected
+    assert deserialize_message(bytes(messages.serialise(next_taken(unspun))), Image) == expected
     assert peer.until(lambda: received)[0] == expected
+
+
+def test_an_image_whose_serialised_form_is_cut_is_never_taken_for_a_frame(peer):
+    whole = bytes(messages.serialise(raw_message(range(30), "rgb8", 2, 5, 15)))
+    publisher = peer.camera()
+    unspun = peer.node.create_subscription(Image, "camera/image_raw", lambda _: None, 5)
+    peer.until(publisher.get_subscription_count)
+    for length in (14, len(whole) - 32, len(whole) - 8):
+        publisher.publish(whole[:length])
+        assert "damaged" in str(next_taken(unspun))
+    publisher.publish(whole)
+    pixels_alone = next_taken(unspun).data
+    for _ in range(3):  # These would reuse its memory, had that been freed with the message.
+        rcl.publish(publisher, raw_message([0] * 30, "rgb8", 2, 5, 15))
+        next_taken(unspun)
+    assert list(pixels_alone) == list(range(30))
 
 
 def test_cameras_in_one_namespace_keep_their_own_frames_settings_and_calibration(

@@ -121,22 +121,19 @@ class CameraLink:
         # Any other type may be video, where one lost packet costs every frame up to the next key frame.
         profile = qos(source.reliable, RAW_QUEUE if source.msgtype == messages.IMAGE else MAX_WAITING_PACKETS)
         try:
-            receive = partial(self._receive, source.msgtype)
-            self._subscription = self._receiver.subscribe(source.msgtype, self._topic, profile, receive)
+            self._subscription = self._receiver.subscribe(source.msgtype, self._topic, profile, self._receive)
         except SettingError as error:
             self._unusable = str(error)
 
-    def _receive(self, msgtype: str, data: memoryview, sequence: int | None) -> None:
+    def _receive(self, message: Any, sequence: int | None) -> None:
         arrived = time.monotonic()
         self._health.count("received")
         if sequence and self._sequence and sequence != self._sequence + 1 and len(self._camera_publishers) == 1:
             self._health.count("lost_in_transport", max(0, sequence - self._sequence - 1))
             self._packet_missing = True
         self._sequence = sequence
-        try:
-            message = messages.deserialise(data, msgtype)
-        except FrameError as error:
-            self._health.finished(Status("dropped", messages.ERROR, str(error)), arrived)
+        if isinstance(message, FrameError):
+            self._health.finished(Status("dropped", messages.ERROR, str(message)), arrived)
             self._packet_missing = True
             return
         if not is_video(message):

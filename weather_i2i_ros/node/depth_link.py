@@ -44,9 +44,11 @@ class DepthLink:
             if self._subscription is None or self._depth.has_reached(stamp_ns):
                 self._release()
 
-    def _receive(self, data: memoryview, _sequence: int | None) -> None:
+    def _receive(self, message: Any, _sequence: int | None) -> None:
+        if isinstance(message, FrameError):
+            return
         with self._lock, suppress(FrameError):  # It then shows as fog without depth.
-            self._depth.add(messages.deserialise(data, messages.IMAGE))
+            self._depth.add(message)
             if self._waiting and self._depth.has_reached(self._waiting[0]):
                 self._release()
 

@@ -1,6 +1,5 @@
 """One camera's calibration, from wherever its driver puts it."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -39,10 +38,10 @@ class InfoLink:
     def _subscribe(self, topic: str, profile: QoSProfile) -> None:
         self._receiver.subscribe(messages.CAMERA_INFO, topic, profile, partial(self._receive, topic))
 
-    def _receive(self, topic: str, data: memoryview, _sequence: int | None) -> None:
-        with suppress(FrameError):  # It then shows as no calibration.
-            info = messages.deserialise(data, messages.CAMERA_INFO)
-            if topic in self._own:
-                self._own[topic] = info
-            elif info.header.frame_id and (info.header.frame_id in self._shared or len(self._shared) < MAX_CAMERAS):
-                self._shared[info.header.frame_id] = info
+    def _receive(self, topic: str, info: Any, _sequence: int | None) -> None:
+        if isinstance(info, FrameError):  # It then shows as no calibration.
+            return
+        if topic in self._own:
+            self._own[topic] = info
+        elif info.header.frame_id and (info.header.frame_id in self._shared or len(self._shared) < MAX_CAMERAS):
+            self._shared[info.header.frame_id] = info

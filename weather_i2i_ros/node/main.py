@@ -8,7 +8,8 @@ import threading
 from typing import Any
 
 from weather_i2i_ros.errors import WeatherError
-from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.memory import keep_freed_frames, use_huge_pages
+from weather_i2i_ros.threads import let_idle_threads_sleep
 
 ROS_MISSING = "ROS 2 is not available ({}): source your ROS install, or `pip install '.[ros]'`"
 # A frame takes the GIL back dozens of times. While a model loads or compiles, each wait lasts this long, not 5 ms.
@@ -39,6 +40,8 @@ def stop_on_signals() -> threading.Event:
 def main() -> int:
     stop = stop_on_signals()  # Before the slow imports.
     keep_freed_frames()
+    use_huge_pages()
+    let_idle_threads_sleep()
     sys.setswitchinterval(GIL_SWITCH_INTERVAL_S)
 
     from weather_i2i_ros.node.transport import profile_settings

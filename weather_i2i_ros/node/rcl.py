@@ -1,23 +1,26 @@
 """Taking and publishing through rcl, the C library under rclpy, on rclpy's own subscriptions and publishers.
 
-rclpy holds the GIL through both, so two cameras could not use two cores, and it copies a frame once more on the way in
-and three times more on the way out.
+rclpy holds the GIL through both, so two cameras could not use two cores, and it copies a frame twice more on the way in
+and three times more on the way out. The structures below are the same from Humble on, but for their `rest`.
 """
 
 import ctypes
+import weakref
 from ctypes import c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rosidl_generator_py import import_type_support
 
-from weather_i2i_ros.errors import WeatherError
+from weather_i2i_ros.errors import FrameError, WeatherError
 from weather_i2i_ros.images import messages
 
 _OK, _NOTHING_TO_TAKE = 0, 401
 _NO_SEQUENCE_NUMBER = 2**64 - 1
 
 _library = ctypes.CDLL(rclpy_implementation.__file__)  # Its dependencies' symbols are found through it.
+_sensor_msgs = ctypes.CDLL(import_type_support("sensor_msgs").__file__)
 
 
 class _Allocator(ctypes.Structure):
@@ -68,21 +71,77 @@ class _Image(ctypes.Structure):
 
 _library.rcutils_get_default_allocator.restype = _Allocator
 _library.rcutils_get_error_string.restype = _Error
+_library.rcutils_error_is_set.restype = ctypes.c_bool
+_sensor_msgs.sensor_msgs__msg__Image__create.restype = c_void_p
 _ALLOCATOR = _library.rcutils_get_default_allocator()
 
 
-def take(subscription: Any) -> tuple[memoryview, int | None] | None:
-    """The oldest waiting message, serialised, and its publisher's count of it if the middleware gives one."""
-    taken, info = _Serialised(allocator=_ALLOCATOR), _MessageInfo()
-    with subscription.handle:
-        code = _library.rcl_take_serialized_message(
-            c_void_p(subscription.handle.pointer), ctypes.byref(taken), ctypes.byref(info), None
-        )
-    if not _succeeded(code, "take a message"):
+class Taken(NamedTuple):
+    message: Any
+    """As `messages.deserialise` gives it, or the FrameError that says why it cannot be read."""
+    sequence: int | None = None
+    """Its publisher's count of it, if the middleware gives one."""
+
+
+def take(subscription: Any, msgtype: str) -> Taken | None:
+    """The oldest waiting message, if there is one."""
+    info = _MessageInfo()
+    try:
+        message = _take_image(subscription, info) if msgtype == messages.IMAGE else _take(subscription, msgtype, info)
+    except FrameError as error:
+        message = error
+    if message is None:
         return None
-    data: Any = (c_uint8 * taken.length).from_address(taken.buffer) if taken.length else (c_uint8 * 1)()
-    data.owner = taken
-    return memoryview(data).cast("B").toreadonly(), None if info.sequence in (0, _NO_SEQUENCE_NUMBER) else info.sequence
+    return Taken(message, None if info.sequence in (0, _NO_SEQUENCE_NUMBER) else info.sequence)
+
+
+def _take(subscription: Any, msgtype: str, info: _MessageInfo) -> Any | None:
+    taken = _Serialised(allocator=_ALLOCATOR)
+    if not _take_into(taken, _library.rcl_take_serialized_message, subscription, info):
+        return None
+    return messages.deserialise(_borrowed(taken.buffer, taken.length, taken), msgtype)
+
+
+def _take_image(subscription: Any, info: _MessageInfo) -> Any | None:
+    """The middleware fills a C message with one copy of the pixels, where it makes two for a serialised one."""
+    address = _sensor_msgs.sensor_msgs__msg__Image__create()
+    image = _Image.from_address(address)
+    weakref.finalize(image, _sensor_msgs.sensor_msgs__msg__Image__destroy, c_void_p(address)).atexit = False
+    _library.rcutils_reset_error()
+    taken = _take_into(image, _library.rcl_take, subscription, info)
+    # Of a message that it cannot read, Cyclone DDS hands over a part, and Fast DDS may leave no sign but that part.
+    if _library.rcutils_error_is_set() or (image.encoding.size and not taken):
+        _library.rcutils_reset_error()
+        raise FrameError("the message is damaged: the middleware cannot read it as an Image")
+    if not taken:
+        return None
+    try:
+        frame_id, encoding = image.frame_id.data.decode(), image.encoding.data.decode()
+    except UnicodeDecodeError as error:
+        raise FrameError(f"the message is damaged: {error}") from error
+    stamp = messages.new("builtin_interfaces/msg/Time", sec=image.sec, nanosec=image.nanosec)
+    return messages.new(
+        messages.IMAGE,
+        header=messages.new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id),
+        encoding=encoding,
+        data=np.frombuffer(_borrowed(image.data, image.size, image), np.uint8),
+        **{name: getattr(image, name) for name in ("height", "width", "is_bigendian", "step")},
+    )
+
+
+def _take_into(target: ctypes.Structure, function: Any, subscription: Any, info: _MessageInfo) -> bool:
+    with subscription.handle:
+        code = function(c_void_p(subscription.handle.pointer), ctypes.byref(target), ctypes.byref(info), None)
+    return _succeeded(code, "take a message")
+
+
+def _borrowed(address: int, size: int, owner: object) -> memoryview:
+    """Memory that `owner` frees, and which therefore keeps it alive."""
+    if not size:
+        return memoryview(b"")
+    data: Any = (c_uint8 * size).from_address(address)
+    data.owner = owner
+    return memoryview(data).cast("B").toreadonly()
 
 
 def publish(publisher: Any, message: Any) -> None:

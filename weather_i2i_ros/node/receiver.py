@@ -15,8 +15,8 @@ from rclpy.qos import QoSProfile
 from weather_i2i_ros.node import rcl
 from weather_i2i_ros.node.ros_types import ros_type
 
-Callback = Callable[[memoryview, int | None], None]
-"""Given a serialised message and its sequence number. It must be quick."""
+Callback = Callable[[Any, int | None], None]
+"""Given the two fields of `rcl.Taken`. It must be quick."""
 
 
 class _HiddenFromExecutors(ReentrantCallbackGroup):
@@ -27,7 +27,7 @@ class _HiddenFromExecutors(ReentrantCallbackGroup):
 class Receiver:
     def __init__(self, node: Node) -> None:
         self._node, self._group = node, _HiddenFromExecutors()
-        self._callbacks: dict[Any, Callback] = {}
+        self._callbacks: dict[Any, tuple[str, Callback]] = {}  # With the message type.
         self._changed = GuardCondition(None, None, node.context)
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="receiver", daemon=True)
@@ -37,7 +37,7 @@ class Receiver:
         subscription = self._node.create_subscription(
             ros_type(msgtype), topic, lambda _: None, qos, callback_group=self._group, raw=True
         )
-        self._callbacks[subscription] = callback
+        self._callbacks[subscription] = msgtype, callback
         self._changed.trigger()
         return subscription
 
@@ -58,13 +58,17 @@ class Receiver:
         while not self._stopping:
             for subscription in self._wait():
                 try:
-                    if (taken := rcl.take(subscription)) and (callback := self._callbacks.get(subscription)):
-                        callback(*taken)
+                    self._deliver(subscription)
                 except InvalidHandle:
                     pass
                 except Exception as error:  # One message must never end the thread.
                     self._node.get_logger().error(f"{subscription.topic}: {error}", throttle_duration_sec=5)
-            taken = None  # Or the last frame's memory could not be used for the next.
+
+    def _deliver(self, subscription: Any) -> None:
+        if entry := self._callbacks.get(subscription):
+            msgtype, callback = entry
+            if (taken := rcl.take(subscription, msgtype)) and subscription in self._callbacks:
+                callback(*taken)
 
     def _wait(self) -> list[Any]:
         """The subscriptions that have a message."""

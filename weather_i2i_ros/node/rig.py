@@ -22,6 +22,8 @@ from weather_i2i_ros.processing.pipeline import Pipeline
 from weather_i2i_ros.recordings.topics import SUNNY_IMAGE
 from weather_i2i_ros.settings import require
 
+SLACK_FRAMES = 2
+
 
 class Rig:
     """Its methods may be called from the executors' two threads."""
@@ -40,7 +42,7 @@ class Rig:
             cv2.setNumThreads(1)
         threads = min(len(cameras), cores)
         self._receiver = Receiver(node)
-        self._workers = Workers(Pool("normalised", threads), Pool("rendered", 1))
+        self._workers = Workers(Pool("normalised", threads, SLACK_FRAMES), Pool("rendered", 1))
         self._supervisors = normalised, occluded = Supervisor(threads), Supervisor()
         groups = {camera.group: Group() for camera in cameras if len(camera.group) > 1}
         self._links: list[CameraLink] = []

@@ -10,8 +10,8 @@ from weather_i2i_ros.node.backlog import Backlog, Job
 class Pool:
     """Runs a `Backlog`'s jobs: different streams side by side, and each stream's in order."""
 
-    def __init__(self, name: str, threads: int) -> None:
-        self._backlog = Backlog()
+    def __init__(self, name: str, threads: int, slack: int = 0) -> None:
+        self._backlog = Backlog(slack)
         self._changed = threading.Condition()
         self._stopping = False
         self._threads = [threading.Thread(target=self._run, name=name, daemon=True) for _ in range(threads)]
