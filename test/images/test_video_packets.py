@@ -82,6 +82,23 @@ def test_no_loss_or_late_start_gives_a_smeared_picture(name):
         assert all(number in frames for number, _ in packets[:first])
 
 
+@pytest.mark.parametrize("name", STREAMS)
+def test_whole_gops_that_are_lost_before_the_frame_rate_is_known_give_no_smeared_picture(name):
+    packets, gop = stream(name), STREAMS[name].get("gop", 10)
+    for first in range(1, 5):
+        for count in gop - 1, gop, gop + 1, 2 * gop, 16:
+            kept = packets[:first] + packets[first + count :][:8]
+            frames, faults = play(kept, name)
+            assert_unsmeared(frames, name)
+            assert sorted([*frames, *faults]) == sorted(number for number, _ in kept)
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_a_slow_camera_loses_nothing_to_that(name):
+    frames, faults = play([(10 * number, data) for number, data in stream(name)[:12]], name)
+    assert (len(frames), faults) == (12, {})
+
+
 @pytest.mark.parametrize("name", ["h264", "h264 in slices", "h264 with B-frames"])
 def test_a_cut_packet_costs_the_frames_up_to_the_next_key_frame(name):
     for index in range(10, 20):

@@ -1,9 +1,7 @@
 """The pictures of a camera that publishes H.264 or H.265, one packet to a message."""
 
 import re
-import statistics
 import threading
-from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +15,7 @@ from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.frame import MAX_PIXELS, Frame, check_size
 from weather_i2i_ros.images.nal_units import H264, H265, CodedPicture, StreamParser
 from weather_i2i_ros.images.raw import BAYER, develop
+from weather_i2i_ros.images.video_cadence import Cadence
 
 COMPRESSED_VIDEO = "foxglove_msgs/msg/CompressedVideo"
 FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
@@ -30,6 +29,7 @@ DEFINITIONS = {
 AWAITING_KEY_FRAME = "waiting for the first key frame"
 MAX_DELAY = 32
 """Packets after which a picture is given up. The standards let a decoder hold 16."""
+MAX_UNJUDGED = 8
 
 _CODEC_NAMES = {H264: re.compile(r"[hx]\.?264|avc"), H265: re.compile(r"[hx]\.?265|hevc|hvc1|hev1")}
 _BT601, _FULL_RANGE = (2, 5, 6), 2  # As FFmpeg numbers them. A matrix of 2 is unspecified.
@@ -89,7 +89,8 @@ class VideoDecoder:
     """One camera's decoder. Give it every packet, in the order they came and from one thread at a time.
 
     Each packet with a picture in it comes back once as a `Picture`: at once, or with B-frames some packets later, in
-    the order they are shown. A picture that would be smeared comes back as a fault, until the next key frame.
+    the order they are shown. A picture that would be smeared comes back as a fault, until the next key frame. After a
+    long gap at the very start, packets wait until the next ones show the frame rate, and so whether any were lost.
     """
 
     def __init__(self) -> None:
@@ -99,14 +100,35 @@ class VideoDecoder:
         self._pending: dict[int, Picture] = {}  # By the packet's number.
         self._number = 0
         self._starting = self._leading = False
-        self._cadence = _Cadence()
+        self._cadence = Cadence()
         self._previous: tuple[int, bytes] | None = None
+        self._unjudged: list[tuple[Any, Any, bool]] = []
 
     def decode(self, message: Any, tag: Any = None, needed: bool = True) -> list[Picture]:
         """The pictures that this packet completes. It raises nothing.
 
         A packet that is not `needed` is only parsed, and gives no picture. Decoding starts again at a key frame.
         """
+        if not (self._unjudged or (self._context and self._cadence.cannot_judge(_stamp(message)))):
+            return self._decode(message, tag, needed)
+        self._unjudged.append((message, tag, needed))
+        stamps = [_stamp(held) for held, _, _ in self._unjudged]
+        return self._release() if self._cadence.is_steady(stamps) or len(stamps) == MAX_UNJUDGED else []
+
+    def lost(self) -> list[Picture]:
+        """Say that a packet went missing, where the transport can tell. Returns the pictures from before it."""
+        return self._release() + self._lost()
+
+    def flush(self) -> list[Picture]:
+        """The pictures that are still held at the end of the stream."""
+        return self._release() + self._flush()
+
+    def _release(self) -> list[Picture]:
+        packets, self._unjudged = self._unjudged, []
+        self._cadence.foresee([_stamp(message) for message, _, _ in packets])
+        return [picture for packet in packets for picture in self._decode(*packet)]
+
+    def _decode(self, message: Any, tag: Any, needed: bool) -> list[Picture]:
         slot, data = Picture(message.header, tag, mosaic=_mosaic(message)), bytes(message.data)
         repeated, self._previous = (_stamp(slot), data) == self._previous, (_stamp(slot), data)
         done: list[Picture] = []
@@ -114,7 +136,7 @@ class VideoDecoder:
             if (codec := codec_of(message)) is None:
                 raise FrameError(f"video format {video_format(message)!r:.60} is not supported, only H.264 and H.265")
             if self._parser is None or self._parser.codec != codec:
-                done, self._parser = self.flush(), StreamParser(codec)
+                done, self._parser = self._flush(), StreamParser(codec)
             coded = self._parser.read(data) if data else None
         except FrameError as error:
             return [*done, *self._stop(str(error)), replace(slot, fault=str(error))]
@@ -123,9 +145,9 @@ class VideoDecoder:
         if repeated and not coded.key:
             return [replace(slot, fault="the packet came twice")]
         if self._cadence.hides_loss(_stamp(slot), coded) or not coded.follows:
-            done += self.lost()
+            done += self._lost()
         if not needed:
-            return done + self.flush()
+            return done + self._flush()
         if self._context is not None:
             self._leading &= coded.may_lead
         elif not coded.key:
@@ -141,12 +163,10 @@ class VideoDecoder:
             coded = coded._replace(data=self._parser.parameter_sets() + coded.data)
         return done + self._send(self._context, coded, slot)
 
-    def lost(self) -> list[Picture]:
-        """Say that a packet went missing, where the transport can tell. Returns the pictures from before it."""
+    def _lost(self) -> list[Picture]:
         return self._stop("a packet was lost") if self._context else []
 
-    def flush(self) -> list[Picture]:
-        """The pictures that are still held at the end of the stream."""
+    def _flush(self) -> list[Picture]:
         context, self._context = self._context, None
         done: list[Picture] = []
         try:
@@ -157,7 +177,7 @@ class VideoDecoder:
 
     def _stop(self, cause: str) -> list[Picture]:
         self._fault = f"{cause}; waiting for a key frame"
-        return self.flush()
+        return self._flush()
 
     def _send(self, context: av.VideoCodecContext, coded: CodedPicture, slot: Picture) -> list[Picture]:
         packet = av.Packet(len(coded.data))  # Its own buffer has the padding that the decoder reads into.
@@ -209,56 +229,8 @@ def _open_decoder(codec: str, first: CodedPicture) -> av.VideoCodecContext:
     return context
 
 
-class _Cadence:
-    """What the stamps tell. Picture counts wrap, and restart at key frames, so a loss can leave them in step."""
-
-    SHORTEST_GOP, LONGEST_GOP = 8, 256
-    """What is assumed until two key frames have come."""
-
-    def __init__(self) -> None:
-        self.in_order = True
-        """Whether no stamp has gone back, other than at a key frame."""
-        self._stamps: deque[int] = deque(maxlen=16)
-        self._advances: deque[int] = deque(maxlen=15)  # With B-frames, each spans several frames.
-        self._latest = 0
-        self._key_stamp: int | None = None
-        self._key_interval = self._since_key = 0
-
-    def hides_loss(self, stamp: int, coded: CodedPicture) -> bool:
-        """Whether the gap before this stamp has room for such a loss. Most gaps are frames that were never encoded."""
-        advance, hidden = stamp - self._latest, False
-        self._since_key += 1
-        if self._advances and advance > 1.5 * statistics.median(self._advances) and not coded.idr:
-            hidden = self._has_room(stamp, coded)
-        if self._stamps and advance > 0:
-            self._advances.append(advance)
-        self._stamps.append(stamp)
-        self._latest = stamp if coded.key else max(stamp, self._latest)
-        self.in_order &= coded.key or advance >= 0
-        if coded.key:
-            self._key_interval = 0 if self._key_stamp is None else max(0, stamp - self._key_stamp)
-            self._key_stamp, self._since_key = stamp, 0
-        return hidden
-
-    def _has_room(self, stamp: int, coded: CodedPicture) -> bool:
-        steps = np.diff(sorted(set(self._stamps)))
-        if not steps.size or self._key_stamp is None:
-            return False
-        interval = float(np.median(steps))
-        missing = round((stamp - self._latest) / interval) - 1
-        if 0 < coded.frame_num_period <= missing:
-            return True
-        before, after = ((time - self._key_stamp) / interval for time in (self._latest, stamp))
-        gop = self._key_interval / interval
-        key_was_due = (
-            before + 0.5 < gop < after - 0.5 if gop else after > self.SHORTEST_GOP and before < self.LONGEST_GOP
-        )
-        position = coded.frame_num if coded.frame_num_period else self._since_key
-        return key_was_due and not coded.key and 0 < position <= missing
-
-
-def _stamp(picture: Picture) -> int:
-    return int(picture.header.stamp.sec * 10**9 + picture.header.stamp.nanosec)
+def _stamp(stamped: Any) -> int:
+    return int(stamped.header.stamp.sec * 10**9 + stamped.header.stamp.nanosec)
 
 
 def _mosaic(message: Any) -> str:
