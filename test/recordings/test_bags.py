@@ -4,6 +4,8 @@ import shutil
 import sqlite3
 import struct
 import tracemalloc
+from contextlib import closing
+from itertools import pairwise
 
 import lz4.frame
 import numpy as np
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 
 from weather_i2i_ros.recordings.bags import unpack
 from weather_i2i_ros.recordings.bags.bag import Bag
+from weather_i2i_ros.recordings.bags.direct_file import DirectFile
 from weather_i2i_ros.recordings.bags.names import legal_name
 from weather_i2i_ros.recordings.bags.records import Record, Topic
 from weather_i2i_ros.recordings.bags.summary import summarise
@@ -31,6 +34,7 @@ WRITERS = {
     "mcap": lambda folder: bags.write_ros2(folder / "b", ENTRIES, "mcap"),
     "mcap, zstd by file": lambda folder: bags.write_ros2(folder / "b", ENTRIES, "mcap", "file"),
     "mcap, zstd chunks": lambda folder: bags.write_mcap(folder / "b.mcap", ENTRIES, "ZSTD", 30_000),
+    "mcap, plain chunks": lambda folder: bags.write_mcap(folder / "b.mcap", ENTRIES, "NONE", 30_000),
     "mcap, one lz4 chunk": lambda folder: bags.write_mcap(folder / "b.mcap", ENTRIES, "LZ4"),
     "ros1": lambda folder: bags.write_ros1(folder / "b.bag", ENTRIES),
     "ros1, bz2": lambda folder: bags.write_ros1(folder / "b.bag", ENTRIES, "BZ2"),
@@ -72,8 +76,7 @@ def test_damage_anywhere_never_raises(whole, tmp_path, place, junk):
     data[start : start + len(junk)] = junk
     (tmp_path / source.name).write_bytes(data)
     assert len(read(tmp_path / source.name)[0]) <= len(EXPECTED)
-    if source.suffix == ".db3":
-        summarise(Bag(tmp_path / source.name).records(skim=True))
+    summarise(Bag(tmp_path / source.name).records(skim=True))
 
 
 def test_a_damaged_chunk_costs_only_itself(tmp_path):
@@ -105,6 +108,17 @@ def test_messages_of_any_size_are_written_as_rosbags_reads_them(tmp_path, form):
     assert read(tmp_path / "b") == (written, [])
 
 
+@pytest.mark.parametrize("size", [0, 4096, 4 << 20, (9 << 20) + 5])
+def test_a_direct_file_holds_what_was_written_however_that_was_cut_up(tmp_path, size):
+    rng = np.random.default_rng(size)
+    data, cuts = rng.bytes(size), sorted(rng.integers(0, size + 1, 6))
+    with closing(DirectFile(tmp_path / "file")) as file:
+        file.writelines(memoryview(data)[start:end] for start, end in pairwise([0, *cuts, size]))
+        assert file.tell() == size
+        file.flush()
+    assert (tmp_path / "file").read_bytes() == data
+
+
 def test_skimming_gives_the_same_summary(whole, tmp_path):
     def facts(path, skim):
         summary = summarise(Bag(path).records(skim), times=True, bit_depth=0)
@@ -112,8 +126,13 @@ def test_skimming_gives_the_same_summary(whole, tmp_path):
 
     changing = [bags.frame_entry(n, rgb[: 20 + n // 10]) for n, rgb in enumerate(NOISE)]
     changing[15][2].header.frame_id = changing[-1][2].header.frame_id = "a longer name"
-    for path in (whole, bags.write_ros2(tmp_path / "changing", changing)):
+    others = (
+        bags.write_ros2(tmp_path / "changing", changing),
+        bags.write_mcap(tmp_path / "c.mcap", changing, "NONE", 9000),
+    )
+    for path in (whole, *others):
         assert facts(path, skim=True) == facts(path, skim=False)
+    assert all(any(record.unread for record in Bag(path).records(skim=True)) for path in others)
 
 
 UNREADABLE = ["metadata.yaml: it cannot be read, so a missing split would go unnoticed"]

@@ -1,6 +1,8 @@
 """Finds the verb, imports its module alone, and turns errors into messages."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -14,6 +16,7 @@ from typing import Any
 from weather_i2i_ros import __version__
 from weather_i2i_ros.errors import WeatherError
 from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.threads import let_idle_threads_sleep
 
 PROGRAM = "weather-i2i"
 VERBS = {
@@ -81,6 +84,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("verb", choices=VERBS, metavar="VERB")
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     verb = parser.parse_args(words[:1]).verb
+    let_idle_threads_sleep()
     arguments = verb_parser(verb).parse_intermixed_args(words[1:])
     arguments.command = shlex.join([PROGRAM, *words])
 
@@ -90,6 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for package in ("weather_i2i_ros", "offline_training"):
         logging.getLogger(package).setLevel(logging.INFO)
     keep_freed_frames()
+    atexit.register(gc.freeze)  # Collecting the libraries' objects at exit takes a quarter of a second.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleared away.
     try:
         return int(arguments.run(arguments) or 0)

@@ -16,11 +16,12 @@ from weather_i2i_ros.images.reencode import to_samples
 from weather_i2i_ros.images.video_packets import FFMPEG_PACKET, Picture, codec_of
 
 # No B-frames and no look-ahead, so each frame gives one packet at once. Key frames come only when asked for.
-_COMMON = {"crf": "17", "preset": "superfast", "tune": "zerolatency", "forced-idr": "1"}
+_COMMON = {"crf": "17", "tune": "zerolatency", "forced-idr": "1"}
 _PARAMETERS = "repeat-headers=1:scenecut=0:open-gop=0"
 _ENCODERS = {
-    H264: ("libx264", {"x264-params": f"{_PARAMETERS}:keyint=infinite"}),
-    H265: ("libx265", {"x265-params": f"{_PARAMETERS}:keyint=-1:info=0:log-level=none"}),
+    H264: ("libx264", {"preset": "superfast", "x264-params": f"{_PARAMETERS}:keyint=infinite"}),
+    # x265 takes twice as long at `superfast`, for 0.4 dB more.
+    H265: ("libx265", {"preset": "ultrafast", "x265-params": f"{_PARAMETERS}:keyint=-1:info=0:log-level=none"}),
 }
 ROUNDED = 0x44002
 """swscale's bilinear, full_chroma_inp and accurate_rnd. Without the last, BGR comes out over a level too dark."""

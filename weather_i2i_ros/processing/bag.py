@@ -1,13 +1,14 @@
 """A bag written again, with the node's topics added or in its cameras' place.
 
-The calling thread reads the bag and runs the model, in the bag's order, so that every run gives the same result.
-Other threads decode and encode images meanwhile, and one writes.
+The calling thread runs the model, in the bag's order, so that every run gives the same result. Meanwhile one thread
+reads the bag and decodes its video, others decode and encode images, and one writes.
 """
 
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from weather_i2i_ros.recordings.bags.records import Extra, Record
 from weather_i2i_ros.recordings.bags.summary import summarise
 from weather_i2i_ros.recordings.bags.writer import BagWriter, write_bag
 from weather_i2i_ros.recordings.recording import Skipped, require_frames
-from weather_i2i_ros.threads import ordered_map
+from weather_i2i_ros.threads import ordered_map, read_ahead
 
 _BATCH_BYTES, _BATCH_RECORDS = 4 << 20, 1000  # Handing each small record to a thread would cost more than writing it.
 
@@ -83,7 +84,7 @@ def rewrite_bag(
     with write_bag(out, form) as writer, tqdm(total=total, unit="frame", disable=None) as bar:
         for topic in list(bag.topics.values()):
             writer.add(topic)
-        processed = (process(batch, bar) for batch in ordered_map(_decode, _batches(bag, cameras)))
+        processed = (process(batch, bar) for batch in ordered_map(_decode, read_ahead(_batches(bag, cameras))))
         with closing(ordered_map(partial(_write, writer), ordered_map(_encode, processed), workers=1)) as written:
             for _ in written:
                 pass
@@ -94,7 +95,7 @@ def rewrite_bag(
 
 def _batches(bag: Bag, cameras: list[RewrittenCamera]) -> Iterator[_Batch]:
     by_topic = {camera.topics.image: camera for camera in cameras}
-    batch, last_ns = _Batch(), {}
+    batch, last_ns, written_ns = _Batch(), {}, dict.fromkeys(cameras, -1)
     for item in interleaved(bag, _written_apart(cameras)):
         camera = None
         if isinstance(item, Record) and item.topic.msgtype in messages.CAMERAS:
@@ -104,13 +105,15 @@ def _batches(bag: Bag, cameras: list[RewrittenCamera]) -> Iterator[_Batch]:
             batch.size_bytes += len(getattr(item, "data", b""))
         if camera and isinstance(item, Record):
             last_ns[camera] = item.time_ns
-            batch.frames = _in_turn(camera, camera.reader.read(item), item.time_ns)
+            batch.frames = _in_turn(camera, camera.reader.read(item), item.time_ns, written_ns[camera])
+            if batch.frames:
+                written_ns[camera] = batch.frames[-1].time_ns
         if batch.frames or batch.size_bytes > _BATCH_BYTES or len(batch.items) > _BATCH_RECORDS:
             yield batch
             batch = _Batch()
     yield batch
     for camera, time_ns in last_ns.items():
-        yield _Batch(frames=_in_turn(camera, camera.reader.finish(), time_ns + 1))
+        yield _Batch(frames=_in_turn(camera, camera.reader.finish(), time_ns + 1, written_ns[camera]))
 
 
 def _written_apart(cameras: list[RewrittenCamera]) -> dict[str, str]:
@@ -124,9 +127,15 @@ def _written_apart(cameras: list[RewrittenCamera]) -> dict[str, str]:
     return earlier
 
 
-def _in_turn(camera: RewrittenCamera, frames: list[RecordedFrame], time_ns: int) -> list[_FrameWork]:
-    """A nanosecond apart, since players need not keep the order of equal times."""
-    return [_FrameWork(camera, recorded, time_ns + number) for number, recorded in enumerate(frames)]
+def _in_turn(camera: RewrittenCamera, frames: list[RecordedFrame], time_ns: int, after_ns: int) -> list[_FrameWork]:
+    """At their own times if that keeps their order, and else from `time_ns`, a nanosecond apart.
+
+    Players need not keep the order of equal times.
+    """
+    times = [recorded.record.time_ns for recorded in frames]
+    if times[-1:] != [time_ns] or any(a >= b for a, b in pairwise([after_ns, *times])):
+        times = [time_ns + number for number in range(len(frames))]
+    return [_FrameWork(camera, recorded, time) for recorded, time in zip(frames, times, strict=True)]
 
 
 def _decode(batch: _Batch) -> _Batch:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,10 @@ from weather_i2i_ros.recordings.bags.unpack import DAMAGE, ZSTD_MAGIC, decompres
 from weather_i2i_ros.recordings.paths import METADATA, bag_files, bag_storage
 from weather_i2i_ros.recordings.recording import MAX_LISTED
 
-_READERS: dict[str, Callable[[Path, Report], Iterator[Item]]] = {
+_READERS: dict[str, Callable[[Path, Report, bool], Iterator[Item]]] = {
     "mcap": read_mcap,
     "sqlite3": read_sqlite,
-    "ros1": read_ros1,
+    "ros1": lambda path, report, _skim: read_ros1(path, report),
 }
 MAX_METADATA_BYTES = 64 << 20
 
@@ -78,8 +77,7 @@ class Bag:
                 self.losses.append(loss)
 
         storage = str(bag_storage(file))
-        reader = partial(read_sqlite, skim=True) if skim and storage == "sqlite3" else _READERS[storage]
-        for item in reader(file, report):
+        for item in _READERS[storage](file, report, skim):
             if isinstance(item, Topic):
                 self.topics.setdefault((item.name, item.msgtype), item)
                 continue

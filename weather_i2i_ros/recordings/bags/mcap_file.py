@@ -1,9 +1,11 @@
 """One MCAP file. The `mcap` package parses its records; walking them here salvages a cut chunk."""
 
 import io
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +16,20 @@ from mcap.reader import SeekingReader
 from mcap.records import Attachment, Channel, Metadata, Schema
 from zlib_ng import zlib_ng
 
+from weather_i2i_ros.images.messages import IMAGE
 from weather_i2i_ros.recordings.bags.records import (
     MAX_RECORD_BYTES,
     ROSBAG2_METADATA,
     SERIALISED_METADATA,
+    SKIMMED_BYTES,
     Compression,
     Item,
     Record,
     Report,
     Topic,
+    Unread,
 )
-from weather_i2i_ros.recordings.bags.unpack import DAMAGE, decompress, read_up_to, zstd_reader
+from weather_i2i_ros.recordings.bags.unpack import DAMAGE, ZSTD_MAGIC, decompress, read_up_to, zstd_reader
 
 MAGIC = b"\x89MCAP0\r\n"
 FRAME = struct.Struct("<BQ")  # Opcode and length.
@@ -33,7 +38,7 @@ MESSAGE = struct.Struct("<HIQQ")  # Channel, sequence, log time and publish time
 MCAP_DAMAGE = (*DAMAGE, struct.error, McapError, OverflowError, MemoryError)
 
 
-def read_mcap(path: Path, report: Report) -> Iterator[Item]:
+def read_mcap(path: Path, report: Report, skim: bool = False) -> Iterator[Item]:
     parser = _Parser(report)
     with path.open("rb") as file:
         if path.suffix.lower() == ".mcap":
@@ -47,6 +52,9 @@ def read_mcap(path: Path, report: Report) -> Iterator[Item]:
                 opcode, length = FRAME.unpack(read_up_to(stream, FRAME.size))
                 if opcode in (Opcode.DATA_END, Opcode.FOOTER):
                     break
+                if skim and stream is file and opcode == Opcode.CHUNK and (found := parser.skim(file, length)):
+                    yield from found
+                    continue
                 body = memoryview(read_up_to(stream, length))
                 whole = opcode and len(body) == length
                 if opcode == Opcode.CHUNK:
@@ -68,6 +76,7 @@ class _Parser:
         self._report = report
         self._schemas: dict[int, Schema] = {}
         self._topics: dict[int, Topic] = {}
+        self._heard: set[int] = set()  # Channels that have had a message.
         self.orphans = 0
 
     def from_summary(self, file: Any) -> Iterator[Topic]:
@@ -78,6 +87,40 @@ class _Parser:
         if summary:
             self._schemas |= summary.schemas
             yield from map(self._topic, summary.channels.values())
+
+    def skim(self, file: Any, length: int) -> list[Record]:
+        """The messages of the chunk that starts here, with raw images unread, and the file moved past it.
+
+        That leaves its checksum unchecked. So a chunk that is packed or cut, or that holds anything but further
+        messages of known channels, gives nothing and is left to be read whole.
+        """
+        read, start = partial(os.pread, file.fileno()), file.tell()
+        position, end, found = start + CHUNK.size + 8, start + length, []
+        if not position < end <= min(os.fstat(file.fileno()).st_size, start + MAX_RECORD_BYTES):
+            return []
+        if CHUNK.unpack(read(CHUNK.size, start))[-1] or not self._has_images:
+            return []
+        while position + FRAME.size + MESSAGE.size <= end:
+            head = read(FRAME.size + MESSAGE.size + SKIMMED_BYTES, position)
+            (opcode, size), data = FRAME.unpack_from(head), head[FRAME.size + MESSAGE.size :]
+            channel, sequence, time_ns, publish_ns = MESSAGE.unpack_from(head, FRAME.size)
+            position, size = position + FRAME.size + size, size - MESSAGE.size
+            if opcode != Opcode.MESSAGE or channel not in self._heard or size < 0 or position > end:
+                return []
+            topic, unread = self._topics[channel], Unread(size, partial(read, size, position - size))
+            if topic.msgtype == IMAGE and size > SKIMMED_BYTES and not data.startswith(ZSTD_MAGIC):
+                found.append(Record(topic, time_ns, data, publish_ns, sequence, unread=unread))
+            else:
+                whole = data[:size] if size <= len(data) else unread.read()
+                found.append(Record(topic, time_ns, whole, publish_ns, sequence))
+        if position != end:
+            return []
+        file.seek(end)
+        return found
+
+    @property
+    def _has_images(self) -> bool:
+        return any(self._topics[channel].msgtype == IMAGE for channel in self._heard)
 
     def chunk(self, body: memoryview, whole: bool) -> Iterator[Item]:
         start, end, size, crc, name_length = CHUNK.unpack_from(body)
@@ -103,6 +146,7 @@ class _Parser:
         if opcode == Opcode.MESSAGE:
             channel, sequence, time_ns, publish_ns = MESSAGE.unpack_from(body)
             if channel in self._topics:
+                self._heard.add(channel)
                 yield Record(self._topics[channel], time_ns, body[MESSAGE.size :], publish_ns, sequence)
             else:
                 self.orphans += 1

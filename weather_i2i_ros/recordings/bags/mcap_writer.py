@@ -16,6 +16,7 @@ from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from zlib_ng import zlib_ng
 
+from weather_i2i_ros.recordings.bags.direct_file import DirectFile
 from weather_i2i_ros.recordings.bags.mcap_file import CHUNK, FRAME, MAGIC, MESSAGE
 from weather_i2i_ros.recordings.bags.records import (
     MAX_RECORD_BYTES,
@@ -26,10 +27,12 @@ from weather_i2i_ros.recordings.bags.records import (
     Topic,
 )
 from weather_i2i_ros.recordings.ownership import MARK
+from weather_i2i_ros.threads import WORKERS
 
 _CHUNK_BYTES = 1 << 20
 _FOOTER = struct.Struct("<BQQQ")  # Opcode, length, and where the summary and its offsets start. Its CRC follows.
-_PACKERS = {"zstd": zstandard.compress, "lz4": lz4.frame.compress}
+# Higher levels take twice as long, and gain little on a camera's frames.
+_ZSTD = zstandard.ZstdCompressionParameters.from_level(1, threads=WORKERS, job_size=1 << 19)
 
 
 def _laid_out(items: Iterable[records.McapRecord]) -> bytes:
@@ -41,7 +44,8 @@ def _laid_out(items: Iterable[records.McapRecord]) -> bytes:
 
 class McapWriter:
     def __init__(self, path: Path, compression: str, profile: str) -> None:
-        self._file, self._compression = path.open("wb"), compression
+        self._file, self._compression = DirectFile(path), compression
+        self._packers = {"zstd": zstandard.ZstdCompressor(compression_params=_ZSTD).compress, "lz4": lz4.frame.compress}
         self._file.write(MAGIC + _laid_out([records.Header(profile=profile, library=MARK)]))
         self._schemas: dict[tuple[str, str, bytes], int] = {("", "", b""): 0}  # A channel may have none.
         self._summary: defaultdict[Opcode, list[records.McapRecord]] = defaultdict(list)
@@ -95,7 +99,7 @@ class McapWriter:
         for part in parts:
             crc = zlib_ng.crc32(part, crc)
         if codec:
-            parts = [_PACKERS[self._compression](b"".join(parts))]
+            parts = [self._packers[self._compression](b"".join(parts))]
         times = [time for entries in self._index.values() for time, _ in entries]
         first, last, packed, start = min(times), max(times), sum(map(len, parts)), self._file.tell()
         fields = CHUNK.pack(first, last, self._size, crc, len(codec)) + codec + struct.pack("<Q", packed)
@@ -153,6 +157,7 @@ class McapWriter:
                 summary += group
         summary += _laid_out(groups) + _FOOTER.pack(Opcode.FOOTER, 20, start, start + len(summary))
         self._file.writelines([summary, struct.pack("<I", zlib_ng.crc32(summary)), MAGIC])
+        self._file.flush()
 
     def close(self) -> None:
         self._file.close()

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from mcap.records import Attachment, Metadata
 
 MAX_RECORD_BYTES = 1 << 30
+SKIMMED_BYTES = 512
+"""How much of a raw image is read in skimming: enough for its header."""
 ROSBAG2_METADATA, SERIALISED_METADATA = "rosbag2", "serialized_metadata"
 """The MCAP record in which rosbag2 describes the bag, and its key."""
 

@@ -11,11 +11,10 @@ import apsw
 import zstandard
 
 from weather_i2i_ros.images.messages import IMAGE
-from weather_i2i_ros.recordings.bags.records import Record, Report, Topic, Unread
+from weather_i2i_ros.recordings.bags.records import SKIMMED_BYTES, Record, Report, Topic, Unread
 from weather_i2i_ros.recordings.bags.unpack import ZSTD_MAGIC, zstd_reader
 
 _MAGIC = b"SQLite format 3\0"
-_SKIMMED_BYTES = 512
 _PATIENCE = 1000  # Unreadable rows to step over singly, before striding on to look for the end.
 
 
@@ -140,5 +139,5 @@ def _skimmed(database: apsw.Connection, number: int) -> tuple[bytes, Unread | No
         return start
 
     with database.blob_open("main", "messages", "data", number, False) as blob:
-        start, size = blob.read(_SKIMMED_BYTES), blob.length()
+        start, size = blob.read(SKIMMED_BYTES), blob.length()
     return (read(), None) if start.startswith(ZSTD_MAGIC) else (start, Unread(size, read))
