@@ -1,54 +1,46 @@
-"""`weather-i2i translate` on 720p bags of two lengths, start-up included, against copying the same bag."""
+"""`weather-i2i translate` on bags of two lengths, start-up included, against copying the same bag."""
 
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-import av
-import numpy as np
-from common import foggy_frames, parser, print_machine, timed_command
+from common import foggy_frames, parser, print_machine, timed_command, video_packets
 
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.recordings.bags.records import Record, Topic
 from weather_i2i_ros.recordings.bags.writer import BagFormat, write_bag
 
+SQLITE, MCAP = BagFormat("sqlite3"), BagFormat("mcap")
 CASES = {
-    "rgb8": ("rgb8", "sqlite3", []),
-    "rgb8-mcap": ("rgb8", "mcap", []),
-    "rgb8-replace": ("rgb8", "mcap", ["--replace"]),
-    "jpeg": ("jpeg", "mcap", []),
-    "h264": ("h264", "mcap", []),
-    "h264-replace": ("h264", "mcap", ["--replace"]),
+    "rgb8": ("rgb8", SQLITE, []),
+    "rgb8-mcap": ("rgb8", MCAP, []),
+    "rgb8-zstd": ("rgb8", BagFormat("mcap", "zstd"), []),
+    "rgb8-replace": ("rgb8", MCAP, ["--replace"]),
+    "jpeg": ("jpeg", MCAP, []),
+    "h264": ("h264", MCAP, []),
+    "h264-replace": ("h264", MCAP, ["--replace"]),
+    "h265": ("h265", MCAP, []),
+    "h265-replace": ("h265", MCAP, ["--replace"]),
 }
-
-
-def h264_packets(frames: list[Frame]) -> list[np.ndarray]:
-    """One GOP, at 4 Mbit/s."""
-    encoder = av.CodecContext.create("libx264", "w")
-    encoder.height, encoder.width = frames[0].shape
-    encoder.pix_fmt, encoder.time_base, encoder.bit_rate = "yuv420p", Fraction(1, 30), 4_000_000
-    encoder.options = {"preset": "veryfast", "tune": "zerolatency"}
-    pictures = (av.VideoFrame.from_ndarray(frame.to_rgb(), format="rgb24") for frame in frames)
-    return [np.frombuffer(bytes(packet), np.uint8) for picture in pictures for packet in encoder.encode(picture)]
 
 
 def camera_messages(encoding: str, frames: list[Frame]) -> Iterator[Any]:
     blank = messages.header(0)
-    if encoding == "h264":
-        fields = {"timestamp": blank.stamp, "frame_id": "", "format": "h264"}
-        return cycle([messages.new(messages.COMPRESSED_VIDEO, data=data, **fields) for data in h264_packets(frames)])
+    if encoding in ("h264", "h265"):
+        fields = {"timestamp": blank.stamp, "frame_id": "", "format": encoding}
+        packets = video_packets(frames, encoding, 4_000_000)
+        return cycle([messages.new(messages.COMPRESSED_VIDEO, data=data, **fields) for data in packets])
     return cycle([(messages.image if encoding == "rgb8" else messages.compressed)(blank, frame) for frame in frames])
 
 
-def write_source(path: Path, storage: str, camera: Iterator[Any], count: int) -> None:
-    with write_bag(path, BagFormat(storage)) as writer:
+def write_source(path: Path, form: BagFormat, camera: Iterator[Any], count: int) -> None:
+    with write_bag(path, form) as writer:
         for number, message in enumerate(islice(camera, count), 1):
             message.header = messages.header(stamp := number * 10**9 // 30)
             message.timestamp = message.header.stamp
@@ -59,14 +51,15 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--case", action="append", choices=CASES, help="default: all")
     options.add_argument("--lengths", type=int, nargs="+", default=[100, 2000])
+    options.add_argument("--height", type=int, default=720, help="of a 16:9 frame")
     arguments = options.parse_args()
-    frames = foggy_frames(arguments.frames, (720, 1280))
+    frames = foggy_frames(arguments.frames, (arguments.height, arguments.height * 16 // 9))
     print_machine()
     for name in arguments.case or CASES:
-        encoding, storage, words = CASES[name]
+        encoding, form, words = CASES[name]
         for count in arguments.lengths:
             with tempfile.TemporaryDirectory() as folder:
-                write_source(source := Path(folder) / "in", storage, camera_messages(encoding, frames), count)
+                write_source(source := Path(folder) / "in", form, camera_messages(encoding, frames), count)
                 start = time.perf_counter()
                 shutil.copytree(source, f"{folder}/copy")
                 os.sync()

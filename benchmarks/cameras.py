@@ -1,26 +1,27 @@
 """Synchronised cameras through one node, and through a bare relay. Sender and receiver share the node's cores."""
 
 import json
+import shlex
 import struct
 import sys
 import tempfile
 import time
-from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import psutil
-from common import foggy_frames, parser, print_machine
+from common import foggy_frames, parser, print_machine, video_packets
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
 
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.memory import keep_freed_frames
+from weather_i2i_ros.node import rcl
 from weather_i2i_ros.node.player import NODE_COMMAND, loopback_ros, running
+from weather_i2i_ros.node.receiver import Receiver
+from weather_i2i_ros.node.ros_types import qos, ros_type
 
 STAMP = struct.Struct("<4xiI")  # What a serialised image starts with.
 
@@ -34,6 +35,10 @@ options.add_argument("--source", choices=["raw", "jpeg", "h264", "h265"], defaul
 options.add_argument("--compressed", action="store_true", help="receive /compressed in place of the image")
 options.add_argument("--pairs", action="store_true", help="group the cameras two by two")
 options.add_argument("--mask", action="store_true", help="hide the lowest fifth of each frame")
+options.add_argument(
+    "--peers", choices=["rclpy", "rcl"], default="rclpy", help="rcl sends and receives with a C++ node's copies alone"
+)
+options.add_argument("--command", type=shlex.split, default=NODE_COMMAND, help="what starts the node")
 arguments = options.parse_args()
 keep_freed_frames()
 print_machine()
@@ -44,21 +49,12 @@ def camera_messages() -> list:
     header = messages.header(0)
     if arguments.source in ("raw", "jpeg"):
         return [(messages.image if arguments.source == "raw" else messages.compressed)(header, f) for f in frames]
-    encoder = av.CodecContext.create(f"libx{arguments.source[1:]}", "w")
-    encoder.height, encoder.width = frames[0].shape
-    encoder.pix_fmt, encoder.time_base, encoder.bit_rate = "yuv420p", Fraction(1, 30), 8_000_000
-    encoder.options = {"preset": "veryfast", "tune": "zerolatency"}
-    encoder.options |= {"x265-params": "log-level=none:repeat-headers=1"} if arguments.source == "h265" else {}
-    packets = []
-    for number, frame in enumerate([*frames, *frames[::-1]]):  # One group of pictures, which is sent again and again.
-        picture = av.VideoFrame.from_ndarray(frame.pixels, format="rgb24").reformat(format="yuv420p")
-        picture.pts = number
-        packets += encoder.encode(picture)
-    fields = {"header": header, "format": arguments.source}
-    return [messages.new(messages.COMPRESSED_IMAGE, **fields, data=np.frombuffer(p, np.uint8)) for p in packets]
+    packets = video_packets([*frames, *frames[::-1]], arguments.source, 8_000_000)
+    return [messages.new(messages.COMPRESSED_IMAGE, header=header, format=arguments.source, data=p) for p in packets]
 
 
-payloads = [bytes(messages.serialise(message))[STAMP.size :] for message in camera_messages()]
+playlist = camera_messages()
+payloads = [bytes(messages.serialise(message))[STAMP.size :] for message in playlist]
 
 
 def node_command(topics: list[str], folder: Path) -> list[str]:
@@ -71,7 +67,7 @@ def node_command(topics: list[str], folder: Path) -> list[str]:
         cv2.imwrite(str(folder / "mask.png"), scene)
         parameters["masks"] = [str(folder / "mask.png")] * len(topics)
     settings = (word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}"))
-    return [*NODE_COMMAND, "--ros-args", "--log-level", "error", *settings]
+    return [*arguments.command, "--ros-args", "--log-level", "error", *settings]
 
 
 def cpu_seconds(process: psutil.Process) -> float:
@@ -83,17 +79,35 @@ def measure(node: Node, count: int, through: str, folder: Path) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
 
-    def receive(data: bytes, into: list[float]) -> None:
-        seconds, nanoseconds = STAMP.unpack_from(data)
-        into.append(1000 * (time.time() - seconds - nanoseconds / 1e9))
+    receiver, numbers = Receiver(node), cycle(range(len(playlist)))
+    topics = [f"{name}/image_raw" for name in names]
+    publishers = [node.create_publisher(ros_type(playlist[0].__msgtype__), topic, 3) for topic in topics]
 
-    topics, kind = [f"{name}/image_raw" for name in names], Image if arguments.source == "raw" else CompressedImage
-    publishers = [node.create_publisher(kind, topic, 3) for topic in topics]
-    output, kind = ("sunny/image/compressed", CompressedImage) if arguments.compressed else ("sunny/image", Image)
+    def send(number: int) -> None:
+        if arguments.peers == "rcl":
+            playlist[number].header = messages.header(time.time_ns())
+            for publisher in publishers:
+                rcl.publish(publisher, playlist[number])
+            return
+        data = b"\0\1\0\0" + STAMP.pack(*divmod(time.time_ns(), 10**9))[4:] + payloads[number]
+        for publisher in publishers:
+            publisher.publish(data)
+
+    def listen(name: str, into: list[float]) -> None:
+        def record(seconds: int, nanoseconds: int) -> None:
+            into.append(1000 * (time.time() - seconds - nanoseconds / 1e9))
+
+        topic = f"{name}/sunny/image" + "/compressed" * arguments.compressed
+        msgtype = messages.COMPRESSED_IMAGE if arguments.compressed else messages.IMAGE
+        if arguments.peers == "rcl":
+            receiver.subscribe(msgtype, topic, qos(True, 3), lambda message, _: record(0, messages.stamp_ns(message)))
+        else:
+            node.create_subscription(
+                ros_type(msgtype), topic, lambda data: record(*STAMP.unpack_from(data)), 3, raw=True
+            )
+
     for name, into in zip(names, latencies, strict=True):
-        node.create_subscription(kind, f"{name}/{output}", lambda data, into=into: receive(data, into), 3, raw=True)
-
-    playlist = cycle(payloads)
+        listen(name, into)
 
     def spin(until: float) -> None:
         while (left := until - time.monotonic()) > 0:
@@ -103,9 +117,7 @@ def measure(node: Node, count: int, through: str, folder: Path) -> None:
         """Returns the rate that was kept. Like a camera, it sends no burst after a stall."""
         due = start = time.monotonic()
         for _ in range(ticks):
-            data = b"\0\1\0\0" + STAMP.pack(*divmod(time.time_ns(), 10**9))[4:] + next(playlist)
-            for publisher in publishers:
-                publisher.publish(data)
+            send(next(numbers))
             spin(due := max(due + 1 / arguments.rate, time.monotonic() + 0.25 / arguments.rate))
         return ticks / (due - start)
 
@@ -125,6 +137,7 @@ def measure(node: Node, count: int, through: str, folder: Path) -> None:
         rate = play(sent := round(arguments.seconds * arguments.rate))
         spin(time.monotonic() + 0.5)
         own, peers = 1000 * ([cpu_seconds(each) for each in processes] - before) / (sent * count)
+    receiver.stop()
     executor.remove_node(node)
     median, slow = np.percentile(np.concatenate(latencies), [50, 99])
     lost = 1 - sum(map(len, latencies)) / (sent * count)

@@ -7,13 +7,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 
+import av
 import cv2
+import numpy as np
 
 from weather_i2i_ros.demo.drive import Drive
-from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.recordings.paths import open_recording
 
 # The peak is read by the child itself: the kernel's count for a child starts from its parent's.
@@ -38,6 +41,21 @@ def foggy_frames(source: Path | None, shape: tuple[int, int], count: int = 30) -
         return [drive.frame(number / 30, fog=1.0) for number in range(count)]
     frames = islice(open_recording(source).frames(), count)
     return [Frame(cv2.resize(stamped.frame.to_rgb(), shape[::-1]), bgr=False) for stamped in frames]
+
+
+def video_packets(frames: list[Frame], codec: str, bit_rate: int) -> list[Array]:
+    """One GOP of `h264` or `h265` at 30 Hz, which may be sent again and again."""
+    encoder = av.CodecContext.create(f"libx{codec[1:]}", "w")
+    encoder.height, encoder.width = frames[0].shape
+    encoder.pix_fmt, encoder.time_base, encoder.bit_rate = "yuv420p", Fraction(1, 30), bit_rate
+    encoder.options = {"preset": "veryfast", "tune": "zerolatency"}
+    encoder.options |= {"x265-params": "log-level=none:repeat-headers=1"} if codec == "h265" else {}
+    packets = []
+    for number, frame in enumerate(frames):
+        picture = av.VideoFrame.from_ndarray(frame.to_rgb(), format="rgb24").reformat(format="yuv420p")
+        picture.pts = number
+        packets += encoder.encode(picture)
+    return [np.frombuffer(bytes(packet), np.uint8) for packet in packets]
 
 
 def median_ms(job: Callable[[int], object], repeats: int) -> float:

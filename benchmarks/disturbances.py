@@ -1,4 +1,4 @@
-"""The share of frames that the normalised stream loses at 720p and 30 Hz, undisturbed and through each disturbance."""
+"""The share of frames that the normalised stream loses at 30 Hz, undisturbed and through each disturbance."""
 
 import itertools
 import os
@@ -24,7 +24,7 @@ from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.node.player import NODE_COMMAND, Player, kill, loopback_ros, running
 from weather_i2i_ros.node.transport import LOOPBACK_UNICAST, PROFILE_VARIABLES
 
-RATE_HZ, SHAPE = 30, (720, 1280)
+RATE_HZ = 30
 LEAD_FRAMES = 15  # Played before the disturbance.
 
 VIEWER = """
@@ -140,10 +140,11 @@ def measure(node: Any, frames: list[Frame], disturbance: Disturbance, folder: Pa
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--only", default="", help="run the disturbances whose name holds this")
+    options.add_argument("--height", type=int, default=720, help="of a 16:9 frame")
     arguments = options.parse_args()
     keep_freed_frames()
     print_machine()
-    frames = foggy_frames(arguments.frames, SHAPE)
+    frames = foggy_frames(arguments.frames, (arguments.height, arguments.height * 16 // 9))
     with tempfile.TemporaryDirectory() as temporary, loopback_ros() as node:
         folder = Path(temporary)
         disturbances = {
