@@ -48,6 +48,15 @@ def test_b_frames_are_in_order_when_stamps_are_on_another_clock(tmp_path):
     assert [(int(s.name), s.stamp) for s in found] == [(n, bags.at(n) / 1e9) for n in range(24)]
 
 
+def test_a_slow_cameras_frames_are_recorded_at_their_own_times(tmp_path):
+    slow = [
+        ("/cam/video", bags.at(5 * n), packet_message(data, bags.at(5 * n))) for n, data in encode_packets(FRAMES[:4])
+    ]
+    assert cli("translate", bags.write_mcap(tmp_path / "in.mcap", slow), tmp_path / "out") == 0
+    times = [time for topic, time, _ in bags.read_back(tmp_path / "out") if topic == "/cam/sunny/image/compressed"]
+    assert times == [time for _, time, _ in slow]
+
+
 def test_translate_gives_jpeg_from_the_first_key_frame_and_nothing_smeared(tmp_path, capsys):
     packets = entries()
     source = bags.write_mcap(tmp_path / "in.mcap", packets[5:11] + packets[12:])
