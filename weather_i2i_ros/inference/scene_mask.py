@@ -61,7 +61,7 @@ class SceneMask:
     def filled(self, frame: Frame) -> Frame:
         """A copy with the scene's rim drawn out over the rest. A mirror image would mislead the model more."""
         pixels, fitted = frame.pixels.copy(), self._fitted(frame.shape)
-        _fill(pixels.reshape(-1, 3), fitted.indices, fitted.nearest)
+        _fill(pixels.reshape(-1), fitted.indices, fitted.nearest)
         return Frame(pixels, frame.bgr)
 
     def restore(self, result: Frame, original: Frame) -> None:
@@ -82,8 +82,9 @@ class SceneMask:
         return _Fitted(1 - scene, hidden.astype(np.uint32), nearest.astype(np.uint32))
 
 
-@compiled("void(uint8[:, ::1], uint32[::1], uint32[::1])")
-def _fill(pixels: Array, targets: Array, sources: Array) -> None:
+@compiled("void(uint8[::1], uint32[::1], uint32[::1])")
+def _fill(samples: Array, targets: Array, sources: Array) -> None:
     for index in range(len(targets)):
-        for channel in range(3):
-            pixels[targets[index], channel] = pixels[sources[index], channel]
+        target, source = 3 * np.int64(targets[index]), 3 * np.int64(sources[index])
+        a, b, c = samples[source], samples[source + 1], samples[source + 2]
+        samples[target], samples[target + 1], samples[target + 2] = a, b, c
