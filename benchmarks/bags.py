@@ -9,7 +9,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from common import foggy_frames, parser, print_machine, timed_command, video_packets
+import cv2
+from common import bonnet_mask, foggy_frames, parser, print_machine, timed_command, video_packets
 
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.frame import Frame
@@ -22,6 +23,8 @@ CASES = {
     "rgb8-mcap": ("rgb8", MCAP, []),
     "rgb8-zstd": ("rgb8", BagFormat("mcap", "zstd"), []),
     "rgb8-replace": ("rgb8", MCAP, ["--replace"]),
+    "rgb8-stereo": ("rgb8", MCAP, []),
+    "rgb8-mask": ("rgb8", MCAP, ["--scene-mask", "{folder}/mask.png"]),
     "jpeg": ("jpeg", MCAP, []),
     "h264": ("h264", MCAP, []),
     "h264-replace": ("h264", MCAP, ["--replace"]),
@@ -39,12 +42,13 @@ def camera_messages(encoding: str, frames: list[Frame]) -> Iterator[Any]:
     return cycle([(messages.image if encoding == "rgb8" else messages.compressed)(blank, frame) for frame in frames])
 
 
-def write_source(path: Path, form: BagFormat, camera: Iterator[Any], count: int) -> None:
+def write_source(path: Path, form: BagFormat, camera: Iterator[Any], count: int, topics: list[str]) -> None:
     with write_bag(path, form) as writer:
-        for number, message in enumerate(islice(camera, count), 1):
+        for number, message in enumerate(islice(camera, count // len(topics)), 1):
             message.header = messages.header(stamp := number * 10**9 // 30)
             message.timestamp = message.header.stamp
-            writer.write(Record(Topic("/cam/image", message.__msgtype__), stamp, messages.serialise(message)))
+            for topic in topics:
+                writer.write(Record(Topic(topic, message.__msgtype__), stamp, messages.serialise(message)))
 
 
 def main() -> None:
@@ -57,15 +61,19 @@ def main() -> None:
     print_machine()
     for name in arguments.case or CASES:
         encoding, form, words = CASES[name]
+        topics = ["/left/image", "/right/image"] if "stereo" in name else ["/cam/image"]
         for count in arguments.lengths:
             with tempfile.TemporaryDirectory() as folder:
-                write_source(source := Path(folder) / "in", form, camera_messages(encoding, frames), count)
+                write_source(source := Path(folder) / "in", form, camera_messages(encoding, frames), count, topics)
+                cv2.imwrite(f"{folder}/mask.png", bonnet_mask(frames[0].shape))
                 start = time.perf_counter()
                 shutil.copytree(source, f"{folder}/copy")
                 os.sync()
                 copying = time.perf_counter() - start
                 shutil.rmtree(f"{folder}/copy")
-                took, peak = timed_command("translate", source, f"{folder}/out", *words)
+                took, peak = timed_command(
+                    "translate", source, f"{folder}/out", *(word.format(folder=folder) for word in words)
+                )
             print(
                 f"{name}, {count} frames: {count / took:.0f} frames/s, {copying / took:.0%} of a copy's speed, "
                 f"peak {peak:.0f} MB"

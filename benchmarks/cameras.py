@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import struct
 import sys
 import tempfile
@@ -12,11 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import psutil
-from common import foggy_frames, parser, print_machine, video_packets
+from common import bonnet_mask, foggy_frames, parser, print_machine, video_packets
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from weather_i2i_ros.images import messages
+from weather_i2i_ros.inference.model import DEFAULT_MODEL
 from weather_i2i_ros.memory import keep_freed_frames
 from weather_i2i_ros.node import rcl
 from weather_i2i_ros.node.player import NODE_COMMAND, loopback_ros, running
@@ -34,6 +36,7 @@ options.add_argument("--through", nargs="+", choices=["relay", "node"], default=
 options.add_argument("--source", choices=["raw", "jpeg", "h264", "h265"], default="raw")
 options.add_argument("--compressed", action="store_true", help="receive /compressed in place of the image")
 options.add_argument("--pairs", action="store_true", help="group the cameras two by two")
+options.add_argument("--models", action="store_true", help="give each camera a model of its own")
 options.add_argument("--mask", action="store_true", help="hide the lowest fifth of each frame")
 options.add_argument(
     "--peers", choices=["rclpy", "rcl"], default="rclpy", help="rcl sends and receives with a C++ node's copies alone"
@@ -61,10 +64,12 @@ def node_command(topics: list[str], folder: Path) -> list[str]:
     parameters = {"cameras": topics}
     if arguments.pairs:
         parameters["groups"] = [",".join(topics[n : n + 2]) for n in range(0, len(topics), 2)]
+    if arguments.models:
+        parameters["models"] = [
+            str(shutil.copytree(DEFAULT_MODEL, tempfile.mkdtemp(dir=folder), dirs_exist_ok=True)) for _ in topics
+        ]
     if arguments.mask:
-        scene = np.zeros(frames[0].shape, np.uint8)
-        scene[: arguments.height * 4 // 5] = 255
-        cv2.imwrite(str(folder / "mask.png"), scene)
+        cv2.imwrite(str(folder / "mask.png"), bonnet_mask(frames[0].shape))
         parameters["masks"] = [str(folder / "mask.png")] * len(topics)
     settings = (word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}"))
     return [*arguments.command, "--ros-args", "--log-level", "error", *settings]

@@ -43,6 +43,13 @@ def foggy_frames(source: Path | None, shape: tuple[int, int], count: int = 30) -
     return [Frame(cv2.resize(stamped.frame.to_rgb(), shape[::-1]), bgr=False) for stamped in frames]
 
 
+def bonnet_mask(shape: tuple[int, int]) -> Array:
+    """It hides the lowest fifth of the frame."""
+    scene = np.zeros(shape, np.uint8)
+    scene[: shape[0] * 4 // 5] = 255
+    return scene
+
+
 def video_packets(frames: list[Frame], codec: str, bit_rate: int) -> list[Array]:
     """One GOP of `h264` or `h265` at 30 Hz, which may be sent again and again."""
     encoder = av.CodecContext.create(f"libx{codec[1:]}", "w")

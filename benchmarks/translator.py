@@ -8,10 +8,10 @@ import numpy as np
 import onnxruntime
 import rivals
 import torch
-from common import foggy_frames, median_ms, parser, print_machine
+from common import bonnet_mask, foggy_frames, median_ms, parser, print_machine
 from torch import nn
 
-from weather_i2i_ros import Translator, WeatherError
+from weather_i2i_ros import Group, Translator, WeatherError
 from weather_i2i_ros.evaluation.baselines import clahe, gamma
 from weather_i2i_ros.inference.selection import GPU_BACKENDS
 from weather_i2i_ros.memory import keep_freed_frames
@@ -76,7 +76,9 @@ def main() -> None:
     learned = rivals.learned(arguments.others) if arguments.others else {}
     for shape in SHAPES:
         frames = [frame.pixels for frame in foggy_frames(arguments.frames, shape, 20)]
-        times = {name: timed(correct, frames, 150) for name, correct in (ours | classic).items()}
+        cpu = ours["Translator, cpu"]
+        rig = {"with a mask": cpu.for_camera(mask=bonnet_mask(shape)), "in a group": cpu.stream(Group())}
+        times = {name: timed(correct, frames, 150) for name, correct in (ours | rig | classic).items()}
         times |= {name: timed(correct, frames, 3) for name, correct in learned.items() if shape == (1080, 1920)}
         cells = (f"{name} {took:.2f} ({took / times['Translator, cpu']:.1f})" for name, took in times.items())
         print(f"{shape[1]}x{shape[0]}, ms (and as a multiple of ours on the CPU): {'; '.join(cells)}")
