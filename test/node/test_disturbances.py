@@ -1,10 +1,12 @@
 """The normalised stream goes on, whatever else the node is doing."""
 
+import mmap
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import psutil
@@ -21,7 +23,7 @@ from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference import selection
 from weather_i2i_ros.inference.model import NETWORK
-from weather_i2i_ros.node import render_client
+from weather_i2i_ros.node import render_client, stand_ins
 from weather_i2i_ros.node.parameters import PARAMETERS
 from weather_i2i_ros.node.player import NODE_COMMAND, kill, running
 from weather_i2i_ros.node.render_server import RenderServer
@@ -180,6 +182,33 @@ def test_a_killed_viewer_is_forgotten_long_before_the_stock_lease_of_20_s(peer):
         peer.until(publisher.get_subscription_count)
         kill(viewer)
     peer.until(lambda: publisher.get_subscription_count() == 0, timeout=12)
+
+
+def test_a_stand_in_comes_for_ports_that_are_made_again_and_again_and_then_goes(peer, monkeypatch, tmp_path):
+    monkeypatch.setattr(stand_ins, "PORTS", tmp_path)
+    monkeypatch.setattr(stand_ins, "JUST_NOW_S", 60)
+    watch = stand_ins.StandIns(peer.node)
+    if not watch._needed:
+        pytest.skip("only Fast DDS has such ports")
+
+    def publish(new_pages, folder_age_s):
+        with watch.watching("image", 1 << 20), mmap.mmap(-1, 1 << 20) as memory:
+            memory.write(bytes(new_pages * 4096))
+            os.utime(tmp_path, (0, time.time() - folder_age_s))
+
+    def count():
+        return sum(name.startswith(f"_stand_in_{os.getpid()}_") for name in peer.node.get_node_names())
+
+    for harmless in 3 * [(200, 100)] + 3 * [(0, 0)] + [(200, 0), (0, 0), (200, 0)]:
+        publish(*harmless)
+    assert not watch._nodes
+    publish(200, 0)
+    peer.until(lambda: count() == 1)
+    watch.expire()
+    assert watch._nodes
+    watch._until = 0
+    watch.expire()
+    peer.until(lambda: count() == 0)
 
 
 def test_auto_serves_from_the_cpu_while_engines_build_and_past_their_limit(

@@ -20,6 +20,7 @@ from weather_i2i_ros.node.outputs import Outputs
 from weather_i2i_ros.node.receiver import Receiver
 from weather_i2i_ros.node.render_client import SupersededError
 from weather_i2i_ros.node.ros_types import all_reliable, qos
+from weather_i2i_ros.node.stand_ins import StandIns
 from weather_i2i_ros.node.video_link import MAX_WAITING_PACKETS, VideoLink
 from weather_i2i_ros.node.worker import Workers
 from weather_i2i_ros.occlusions import takes_depth
@@ -41,13 +42,14 @@ class CameraLink:
         node: Node,
         receiver: Receiver,
         workers: Workers,
+        stand_ins: StandIns,
         pipeline: Pipeline,
         setup: Setup,
         group: Hashable | None,
         depth_topic: str,
     ) -> None:
         self.setup = setup
-        self.outputs = Outputs(node, pipeline.topics)
+        self.outputs = Outputs(node, pipeline.topics, stand_ins)
         self.outputs.advertise(setup.outputs)
         self._node, self._receiver, self._workers, self._pipeline = node, receiver, workers, pipeline
         self._topic, self._group = pipeline.topics.image, group

@@ -11,14 +11,15 @@ from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.node import rcl
 from weather_i2i_ros.node.ros_types import qos, ros_type
+from weather_i2i_ros.node.stand_ins import StandIns
 from weather_i2i_ros.recordings.topics import CameraTopics
 
 COMPRESSED = "/compressed"
 
 
 class Outputs:
-    def __init__(self, node: Node, topics: CameraTopics) -> None:
-        self._node, self._topics = node, topics
+    def __init__(self, node: Node, topics: CameraTopics, stand_ins: StandIns) -> None:
+        self._node, self._topics, self._stand_ins = node, topics, stand_ins
         self._types: Mapping[str, str] = {}
         self._publishers: dict[str, Any] = {}  # Replaced whole, since workers read it.
         self.active = False
@@ -49,7 +50,12 @@ class Outputs:
 
     def publish(self, name: str, message: Any) -> None:
         with suppress(KeyError, InvalidHandle):  # Its stream has just been switched off.
-            if self._has_listener(name):
+            if not self._has_listener(name):
+                return
+            if message.__msgtype__ not in messages.IMAGES:
+                rcl.publish(self._publishers[name], message)
+                return
+            with self._stand_ins.watching(self._publishers[name].topic_name, message.data.size):
                 rcl.publish(self._publishers[name], message)
 
     def publish_compressed(self, name: str, image: Any, encoded: Any | None = None) -> None:

@@ -16,6 +16,7 @@ from weather_i2i_ros.node.parameters import PARAMETERS
 from weather_i2i_ros.node.receiver import Receiver
 from weather_i2i_ros.node.render_client import RenderClient
 from weather_i2i_ros.node.setup import make_setups
+from weather_i2i_ros.node.stand_ins import StandIns
 from weather_i2i_ros.node.supervisor import Supervisor
 from weather_i2i_ros.node.worker import Pool, Workers
 from weather_i2i_ros.processing.pipeline import Pipeline
@@ -41,7 +42,7 @@ class Rig:
         if len(cameras) >= 2 * cores:  # Every core has frames of its own, so splitting one would only cost.
             cv2.setNumThreads(1)
         threads = min(len(cameras), cores)
-        self._receiver = Receiver(node)
+        self._receiver, self._stand_ins = Receiver(node), StandIns(node)
         self._workers = Workers(Pool("normalised", threads, SLACK_FRAMES), Pool("rendered", 1))
         self._supervisors = normalised, occluded = Supervisor(threads), Supervisor()
         groups = {camera.group: Group() for camera in cameras if len(camera.group) > 1}
@@ -50,7 +51,9 @@ class Rig:
             group = groups.get(camera.group)
             pipeline = Pipeline(camera.topics, bits, normalised.run, occluded.run, group)
             try:
-                link = CameraLink(node, self._receiver, self._workers, pipeline, setup, group, camera.depth_topic)
+                link = CameraLink(
+                    node, self._receiver, self._workers, self._stand_ins, pipeline, setup, group, camera.depth_topic
+                )
             except Exception as error:  # Such as two topics of different types that are remapped to one name.
                 self.close()
                 raise SettingError(f"cannot make the topics of {camera.topics.image}: {error}") from error
@@ -75,6 +78,7 @@ class Rig:
         with self._lock:
             for link in self._links:
                 link.refresh()
+        self._stand_ins.expire()
 
     def diagnose(self) -> list[Any]:
         with self._lock:
@@ -89,6 +93,7 @@ class Rig:
         ended = [pool.stop(timeout_s=0.5) for pool in self._workers]
         for link in links:
             link.close()
+        self._stand_ins.close()
         if cv2.getNumThreads() != self._opencv_threads:
             cv2.setNumThreads(self._opencv_threads)
         return all(ended) and not any(supervisor.busy for supervisor in self._supervisors)
