@@ -16,12 +16,14 @@ from skimage.metrics import structural_similarity
 from offline_training.config import load_config
 from offline_training.engine import checkpoint
 from offline_training.engine.frames import stacked
+from offline_training.engine.history import History
 from offline_training.engine.method import as_rgb
 from offline_training.engine.ranks import Ranks
 from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.pipeline import ENTANGLED, Stages
 from offline_training.networks.build import build_generator
 from offline_training.networks.styled import STYLE_SIZE
+from offline_training.summary import verdict
 from weather_i2i_ros import Occlusion
 from weather_i2i_ros.evaluation.diversity import LPIPS_SIZE
 from weather_i2i_ros.evaluation.measures.fidelity import lpips_network
@@ -118,7 +120,8 @@ def segment_dusk(data: Path, painters: dict[str, Painter]) -> None:
 def main(arguments: argparse.Namespace) -> None:
     read, preset, parameters = TASKS[arguments.task]
     out, task = arguments.out, read(arguments.data)
-    common = ["guided.estimator=none", f"guided.parameters={json.dumps(parameters)}", *arguments.set]
+    known = [] if task.real_occlusion else ["guided.estimator=none"]
+    common = [*known, f"guided.parameters={json.dumps(parameters)}", *arguments.set]
     base = load_config(arguments.preset or preset, common)
     occlusion = Occlusion(base.guided.kind, **base.guided.parameters)
     if not (out / "data").exists():
@@ -126,8 +129,10 @@ def main(arguments: argparse.Namespace) -> None:
 
     def trained(name: str, *settings: str) -> Painter:
         config, began = load_config(arguments.preset or preset, [*common, *settings]), time.process_time()
-        Stages(config, out / "data", out / name, Ranks(0, 1, best_device())).run()
-        print(f"{name} took {time.process_time() - began:.0f} s of CPU time", flush=True)
+        scores = Stages(config, out / "data", out / name, Ranks(0, 1, best_device())).run()[1]
+        print(
+            f"{name} took {time.process_time() - began:.0f} s of CPU time.", verdict(scores, History.read(out / name))
+        )
         return painter(config, out / name)
 
     painters = {"untranslated": lambda rgb, _style: rgb, "guided_0": trained("guided_0")}
@@ -150,7 +155,7 @@ def main(arguments: argparse.Namespace) -> None:
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("task", choices=TASKS)
-parser.add_argument("data", type=Path, help="holds bdd/, camvid/ and pairs/stromovka/")
+parser.add_argument("data", type=Path, help="holds bdd/, camvid/ and pairs/")
 parser.add_argument("--out", type=Path, required=True, help="finished runs there are scored, not trained again")
 parser.add_argument("--preset")
 parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")

@@ -1,4 +1,4 @@
-"""The tasks of the guided benchmark: real frames, with an occlusion of known parameters on the target's."""
+"""The tasks of the guided benchmark: real frames, most with an occlusion of known parameters on the target's."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -19,13 +19,15 @@ DRAWS = 4  # Each target scene is saved under this many different occlusions.
 class Task(NamedTuple):
     source: list[np.ndarray]
     target: list[np.ndarray]
-    """Before the occlusion."""
+    """Before the occlusion, unless that is real."""
     test: list[np.ndarray]
     """More of the source's frames."""
     reference: list[np.ndarray]
     """Target frames with no occlusion, for KID. They show none of the test's places."""
     depth: list[np.ndarray] | None = None
     """The source's, in metres."""
+    real_occlusion: bool = False
+    """Nothing is then rendered on the target, and the run estimates the parameters."""
 
     def write(self, data: Path, occlusion: Occlusion) -> None:
         for name in ("source", "target", "target_masks", *(["source_depth"] if self.depth else [])):
@@ -34,6 +36,10 @@ class Task(NamedTuple):
             (data / f"source/{number}.jpg").write_bytes(encode_image(Frame(rgb, False), ".jpg"))
         for number, metres in enumerate(self.depth or ()):
             cv2.imwrite(str(data / f"source_depth/{number}.tiff"), metres.astype(np.float32))
+        if self.real_occlusion:
+            for number, rgb in enumerate(self.target):
+                (data / f"target/{number}.jpg").write_bytes(encode_image(Frame(rgb, False), ".jpg"))
+            return
         for number in range(DRAWS * len(self.target)):
             rgb, mask = occlusion.with_mask(self.target[number // DRAWS], seed=number)
             (data / f"target/{number}.jpg").write_bytes(encode_image(Frame(rgb, False), ".jpg"))
@@ -57,6 +63,13 @@ def dusk(data: Path) -> Task:
     return Task(frames(data / "camvid/day_train"), seen, frames(data / "camvid/day_test"), seen)
 
 
+def drops(data: Path) -> Task:
+    """The scenes are the same with and without drops, so the best generator changes next to nothing."""
+    clean, wet = (frames(data / "pairs/raindrops" / name) for name in ("clean", "drops"))
+    cut = len(clean) * 2 // 3
+    return Task(clean[:cut], wet[:cut], clean[cut:], clean[:cut], real_occlusion=True)
+
+
 def snow(data: Path) -> Task:
     leaves, snows = (frames(data / "pairs/stromovka" / name) for name in ("leaves", "snow"))
     cut = len(leaves) * 2 // 3
@@ -73,6 +86,7 @@ def rendered(data: Path) -> Task:
 TASKS = {
     "colour": (colour, "dirt-small", {"density": 2.6, "alpha": 0.95}),
     "dusk": (dusk, "raindrops-small", {}),
+    "drops": (drops, "raindrops-small", {}),
     "snow": (snow, "composite-small", {}),
     "rendered": (rendered, "fog-small", {}),
 }

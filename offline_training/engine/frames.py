@@ -51,6 +51,8 @@ class Frames:
         pixels = max(width * height, height * height * WIDEST) if height else width * width
         fitting = int(MEMORY_BYTES / ((7 if maps else 3) * pixels))
         wanted = evenly([name for name in names if maps is None or name in maps], min(most, fitting))
+        self.path = path
+        self.names: list[str] = []
         self.rgb: list[Array] = []
         self.maps: list[Array] = []
         for stamped in reported(recording.frames(set(wanted)), f"reading {path.name}", len(wanted)):
@@ -64,6 +66,7 @@ class Frames:
             except FrameError as error:
                 recording.skipped.add(stamped.name, error)
                 continue
+            self.names.append(stamped.name)
             self.rgb.append(cv2.resize(stamped.frame.to_rgb(), size, interpolation=cv2.INTER_AREA))
         for reason in recording.skipped.losses + recording.skipped.reasons:
             logger.warning("skipped in %s: %a", path, reason)

@@ -34,6 +34,8 @@ class GeneratorSettings:
     """For pix2pixhd and munit, as are the next two."""
     downsamplings: int = 4
     blocks: int = 9
+    skip_connection: bool = False
+    """For munit: it paints over its input, where the published one redraws the whole picture."""
 
     def __post_init__(self) -> None:
         if not self.kind:
@@ -70,7 +72,7 @@ def build_generator(settings: GeneratorSettings, styled: bool = False) -> Genera
     elif settings.kind == "pix2pixhd":
         generator = Pix2PixHD(settings.channels, settings.downsamplings, settings.blocks)
     elif settings.kind == "munit":
-        generator = Munit(settings.channels, settings.downsamplings, settings.blocks)
+        generator = Munit(settings.channels, settings.downsamplings, settings.blocks, settings.skip_connection)
     else:
         generator = (StyledFields if styled else FieldGenerator)(settings.local_colour)
     if settings.start_from:

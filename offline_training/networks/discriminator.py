@@ -60,3 +60,15 @@ class ProjectedDiscriminator(Discriminator):
 
     def scale_inputs(self, images: Tensor) -> list[Tensor]:
         return list(self._stages(images))
+
+
+class JointDiscriminator(Discriminator):
+    """The scales of several discriminators, as one."""
+
+    def __init__(self, *parts: Discriminator) -> None:
+        super().__init__(images=1, channels=1, scales=0)
+        self._inputs = [part.scale_inputs for part in parts]
+        self.scales.extend(scale for part in parts for scale in part.scales)
+
+    def scale_inputs(self, images: Tensor) -> list[Tensor]:
+        return [view for inputs in self._inputs for view in inputs(images)]

@@ -11,6 +11,7 @@ learning_rate: 3.0e-4
 max_gradient: 10
 average_decay: 0.995
 validate_every: 200
+validation_size: 48
 generator: {local_colour: true}
 guided:
   kind: raindrops

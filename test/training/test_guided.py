@@ -11,15 +11,15 @@ from offline_training.config import load_config
 from offline_training.engine.frames import Frames, stacked
 from offline_training.engine.ranks import Ranks
 from offline_training.methods.guided import pipeline
-from offline_training.methods.guided.distance import PatchDistance
+from offline_training.methods.guided.distance import FeatureDistance, lost_structure
 from offline_training.methods.guided.domains import Domains
 from offline_training.methods.guided.guidance import guidance_map, where_allowed
-from offline_training.methods.guided.method import GuidedMethod
+from offline_training.methods.guided.method import GuidedMethod, target_discriminator
 from offline_training.methods.guided.soiling import Soiling, SoilingMethod
 from offline_training.methods.guided.styles import StyleSpace
 from offline_training.networks.build import build_generator
 from offline_training.networks.discriminator import Discriminator
-from offline_training.networks.styled import STYLE_SIZE
+from offline_training.networks.styled import STYLE_SIZE, Styled
 from offline_training.run import train
 from weather_i2i_ros import Occlusion, Translator, WeatherError
 from weather_i2i_ros.cli.main import main
@@ -31,6 +31,7 @@ from support.pictures import difference, save
 from support.rtx import build_with_rtx
 
 MUNIT = "generator={kind: munit, channels: 4, downsamplings: 2, blocks: 1}"
+SKIP_MUNIT = MUNIT.replace("}", ", skip_connection: true}")
 
 
 @pytest.fixture(scope="module")
@@ -93,11 +94,80 @@ def test_a_real_frames_style_gives_that_frames_light(through_fog):
 def test_the_score_is_lowest_for_the_targets_look_under_its_occlusion(domains):
     config, drive = load_config("dirt-small", TINY), Drive((64, 114))
     data, dirt = Domains.under(domains, config), Occlusion("dirt")
-    distance = PatchDistance([data.target.tensors(data.target.train)[0]])
+    distance = FeatureDistance([data.target.tensors(data.target.train)[0]])
     day, dusk = (stacked([drive.frame(n + 0.2, dusk=amount).pixels for n in range(10)]) for amount in (0, 1))
     right = dirt.differentiable(dusk)[0]
     wrong = dusk, dirt.differentiable(right, draw=1)[0], dirt.differentiable(day)[0], right.flip(1)
     assert distance([right]) < min(distance([images]) for images in wrong)
+
+
+class Planted(Styled):
+    """Gives the warm light, and `detail` times the camera's detail. At the working size, all of them are right."""
+
+    def __init__(self, detail):
+        super().__init__()
+        self.detail = detail
+
+    def styled_fields(self, image, _style):
+        light = torch.tensor(WARM)[:, None, None].expand_as(image)
+        return light * self.detail, image * light * (1 - self.detail)
+
+
+def test_the_right_look_with_ruined_detail_does_not_beat_the_untranslated_frames(tmp_path):
+    source, target = (Drive((144, 256)).frame(seconds).pixels for seconds in (0, 0.5))
+    for number in range(10):
+        save(tmp_path / f"source/{number}.png", source)
+        save(tmp_path / f"target/{number}.png", (target * WARM).astype(np.uint8))
+    config = load_config("fog-small", [*TINY, "validation_size=1"])
+    method = GuidedMethod(config, Domains.under(tmp_path, config), Planted(1), None)
+    right, blurred, harsh = (method.validate(Planted(detail))["score"] for detail in (1, 0.2, 4))
+    assert right < method.baselines()["untranslated"]["score"] < min(blurred, harsh)
+
+
+def test_structure_is_lost_to_blur_and_noise_and_not_to_light():
+    images = stacked([Drive((144, 256)).frame(0).pixels])
+    dimmed = 0.1 * images * torch.tensor(WARM)[:, None, None] * torch.linspace(0.5, 1, 256) + 0.2
+    blurred = nn.functional.avg_pool2d(images, 5, 1, 2, count_include_pad=False)
+    noisy = images + 0.1 * torch.randn(images.shape, generator=torch.Generator().manual_seed(0))
+    assert lost_structure(images, dimmed) < 0.03
+    assert min(lost_structure(images, result) for result in (blurred, noisy, 0 * images)) > 0.15
+    assert lost_structure(0 * images, 0 * images) == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize("generator", [MUNIT, SKIP_MUNIT])
+def test_the_discriminator_is_shown_what_munit_serves(domains, generator, monkeypatch):
+    monkeypatch.setattr("offline_training.methods.guided.method.STYLE_0_SHARE", 1)
+    config, shown = load_config("dirt-small", [*TINY, generator, "guided.diversity_weight=0"]), []
+    network = build_generator(config.generator, styled=True)
+    nn.init.normal_(network.last.weight, std=0.1)
+    data = Domains.under(domains, config)
+    method = GuidedMethod(config, data, network, lambda images, _depth: shown.append(images) or images)
+    method.losses(network, batch := method.batch(np.random.default_rng(0)))
+    assert torch.allclose(shown[0], method.translate(network, batch.source)[0], atol=1e-4)
+
+
+def test_the_munit_presets_discriminator_learns_on_features_and_on_pixels():
+    discriminator = target_discriminator(load_config("dirt", ["guided.critic_channels=2"]))
+    views = discriminator.scale_inputs(torch.rand(1, 3, 64, 64))
+    assert [view.shape[1] for view in views] == [64, 128, 3, 3, 3]
+    sum(scores.mean() for scores in discriminator(views)).backward()
+    assert all(parameter.grad is not None for parameter in discriminator.parameters())
+    assert guidance_map(discriminator.requires_grad_(False), [torch.rand(1, 3, 64, 64)]).max() > 0
+
+
+def test_munit_with_a_skip_connection_starts_with_the_cameras_picture(day):
+    network, frames = build_generator(load_config("dirt-small", [SKIP_MUNIT]).generator), stacked([day])
+    with torch.no_grad():
+        assert (network.translate(frames, (64, 64), 1.0)[0] - frames).abs().max() < 0.05
+
+
+@pytest.mark.parametrize(("source", "target", "zoom"), [(720, 720, 4.5), (720, 128, 2), (128, 720, 2), (32, 720, 1)])
+def test_validation_is_as_large_as_both_cameras_allow(tmp_path, source, target, zoom):
+    for (domain, tall), number in itertools.product((("source", source), ("target", target)), range(10)):
+        save(tmp_path / f"{domain}/{number}.jpg", np.full((tall, tall * 16 // 9, 3), 20 * number, np.uint8))
+    batch = Domains.under(tmp_path, load_config("fog-small", TINY)).held_out(0)
+    for images in (batch.source, batch.target):
+        assert images.shape[2] == pytest.approx(64 * zoom, abs=1) and images.mean() == pytest.approx(180 / 255)
 
 
 def test_an_untrained_generator_scores_as_the_untranslated_frames_do(domains):
@@ -128,7 +198,7 @@ def test_a_style_is_fixed_and_no_frame_depends_on_the_last(guided_run, drive, da
 
 
 def test_munit_under_the_gan_guide_is_served_too(domains, tmp_path, day):
-    config = load_config("dirt-small", [*TINY, MUNIT, "guided.guide=gan", "steps=4"])
+    config = load_config("dirt-small", [*TINY, SKIP_MUNIT, "guided.guide=gan", "steps=4"])
     served = Translator(train(config, domains, tmp_path / "run"), style=3)
     assert served(day).shape == day.shape
     assert (tmp_path / "run/soiling/checkpoint.safetensors").exists()

@@ -31,6 +31,8 @@ class GuidedSettings(CriticSettings):
     gan_weight: float = 1.0
     cycle_weight: float = 0.0
     critic_rate: float = 1.0
+    critic_pixels: bool = False
+    """With a backbone, `critic_scales` scales of pixels are judged as well. Features alone let false colours pass."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,14 +11,14 @@ from numpy.random import Generator as Rng
 from torch import Tensor, nn
 from torch.nn import functional
 
-from offline_training.engine.frames import cropped
+from offline_training.engine.frames import cropped, stacked
 from offline_training.engine.method import UNTRANSLATED, Losses, as_rgb, on_device
 from offline_training.methods.guided.config import GuidedConfig
-from offline_training.methods.guided.distance import PatchDistance
+from offline_training.methods.guided.distance import FeatureDistance, lost_structure
 from offline_training.methods.guided.domains import Batch, Domains
 from offline_training.methods.guided.styles import StyleSpace
 from offline_training.methods.translation import TranslationMethod
-from offline_training.networks.discriminator import Discriminator
+from offline_training.networks.discriminator import Discriminator, JointDiscriminator
 from offline_training.networks.generator import at_working_size
 from offline_training.networks.losses import FAKE, REAL, lsgan_loss
 from offline_training.networks.munit import Munit
@@ -29,13 +30,19 @@ from weather_i2i_ros.recordings.recording import evenly
 Guide = Callable[[Tensor, Tensor], Tensor]
 """Images and their depth in; the images under a fresh occlusion out. W of equation 4."""
 
-MAX_STYLE_FRAMES, MIN_SCORED = 2000, 44
+MAX_STYLE_FRAMES, MIN_SCORED = 2000, 24
 OVERSHOOT_WEIGHT = 5.0
+STYLE_0_SHARE = 0.25
+LOST_WEIGHT = 3.0  # A result that loses a third of the structure must halve the distance to break even.
 SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot learn few frames by heart.
 
 
 def target_discriminator(config: GuidedConfig) -> Discriminator:
-    return config.guided.discriminator(normalised=False)
+    settings = config.guided
+    discriminator = settings.discriminator(normalised=False)
+    if settings.critic_backbone and settings.critic_pixels:
+        return JointDiscriminator(discriminator, replace(settings, critic_backbone="").discriminator(normalised=False))
+    return discriminator
 
 
 class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
@@ -61,8 +68,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         target = domains.target
         frames = (target.tensors([number])[0] for number in evenly(target.train, MAX_STYLE_FRAMES))
         self._styles = StyleSpace(frames) if self._settings.diversity_weight else None
-        held_out = evenly(target.held_out, config.validation_size)
-        self._distance = PatchDistance(target.tensors([number])[0] for number in held_out)
+        self._distance = FeatureDistance(stacked([rgb]) for rgb in domains.held_out_targets)
 
     def batch(self, rng: Rng) -> Batch:
         if not self._settings.diversity_weight:
@@ -76,6 +82,8 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
         if self._styles:  # A frame's two styles are a real frame's and its opposite.
             real = self._styles.encode(batch.target[::2])
             style = torch.cat([real, -real])
+        elif isinstance(generator, Munit):  # Style 0 is served by default, and no normal draw comes near it.
+            style = style * (torch.rand(len(style), 1) > STYLE_0_SHARE).to(style)
         terms, fakes = (self._munit if isinstance(generator, Munit) else self._fields)(generator, batch, style)
         if self._styles:
             diversity = self._styles.diversity_loss(fakes["target"], self._settings.style_spread * style)
@@ -110,13 +118,11 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
     def _fields(self, generator: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """Fields keep every edge where it is, so one direction does, with a mild pull on the scene's layout."""
         fields = generator.styled_fields(at_working_size(batch.source, self._config.shape), style)
-        gain, bias = (resize(field, batch.source.shape[2:]) for field in fields)
-        fake = apply_fields(batch.source, gain, bias, self._config.reach)
+        fake, overshoot = self._applied(batch.source, *fields)
         # Only the average of opposite styles is held near the input, or this loss would pull them together.
         average = torch.lerp(fake, fake.roll(len(fake) // 2, 0), 0.5) if self._settings.diversity_weight else fake
         terms = {
-            # A pixel that has been stopped at black or white gives no gradient that would bring it back.
-            "overshoot": OVERSHOOT_WEIGHT * functional.l1_loss(gain * batch.source + bias, fake.detach()),
+            "overshoot": overshoot,
             "change": self._settings.change_weight * functional.l1_loss(average, batch.source),
             "content": self._settings.content_weight * functional.l1_loss(_layout(fake), _layout(batch.source)),
         }
@@ -127,7 +133,7 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
     def _munit(self, forward: Styled, batch: Batch, style: Tensor) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         back, settings = self.auxiliary["back"], self._settings
         assert isinstance(forward, Munit) and isinstance(back, Munit)
-        terms, fakes = dict.fromkeys(("image", "content", "style"), style.new_zeros(())), {}
+        terms, fakes = dict.fromkeys(("image", "content", "style", "change", "overshoot"), style.new_zeros(())), {}
         for domain, other_domain, outward, inward in (
             ("source", "target", forward, back),
             ("target", "source", back, forward),
@@ -135,22 +141,37 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
             frames = getattr(batch, domain)
             image = at_working_size(frames, self._config.shape)
             content = outward.content(image)
-            painted = outward.decode(content, style)
-            # In the frames' own shape, for the guide and the discriminator.
-            fakes[other_domain] = frames + resize(painted - image, frames.shape[2:])
-            reconstructed = inward.decode(content, self.auxiliary[f"{domain}_style"](image))
+            gain, bias = outward.decode(content, style, image)
+            painted = (gain * image + bias).clamp(0, 1)
+            # As it is served, and in the frames' own shape, for the guide and the discriminator.
+            fakes[other_domain], overshoot = self._applied(frames, gain, bias)
+            terms["overshoot"] = terms["overshoot"] + overshoot
+            # Under a skip connection, to reconstruct is to change nothing. Given the frame's own code, the decoder
+            # would learn to change nothing for any code like the encoder's, and style 0 is one.
+            own_style = style if inward.skip_connection else self.auxiliary[f"{domain}_style"](image)
+            gain, bias = inward.decode(content, own_style, image)
             for name, weight, found, wanted in (
-                ("image", settings.image_weight, reconstructed, image),
+                ("image", settings.image_weight, gain * image + bias, image),
+                ("change", settings.change_weight, painted, image),
                 ("content", settings.content_weight, inward.content(painted), content),
                 ("style", settings.style_weight, self.auxiliary[f"{other_domain}_style"](painted), style),
             ):
                 terms[name] = terms[name] + weight * functional.l1_loss(found.float(), wanted.float())
         return terms, fakes
 
+    def _applied(self, frames: Tensor, *fields: Tensor) -> tuple[Tensor, Tensor]:
+        """The result, and a loss on what is stopped at black or white, since that gives no other gradient."""
+        gain, bias = (resize(field, frames.shape[2:]) for field in fields)
+        fake = apply_fields(frames, gain, bias, self._config.reach)
+        return fake, OVERSHOOT_WEIGHT * functional.l1_loss(gain * frames + bias, fake.detach())
+
     def validate(self, generator: Styled) -> dict[str, float]:
-        """`score` is the patch distance from the held-out target frames, once the guide's occlusion is put in."""
+        """`distance` is from the held-out target frames, once the guide's occlusion is put in.
+
+        `score` raises it by the structure that was `lost`: a dark or hazy target is also neared by smearing the scene.
+        """
         codes = torch.Generator().manual_seed(0)
-        changes, differences = [], []
+        changes, differences, losses = [], [], []
 
         def results() -> Iterator[Batch]:
             for number, batch in enumerate(self._held_out()):
@@ -160,20 +181,27 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
                 both = apply_fields(source, *fields, self._config.reach)
                 changes.append((both[0] - source[0]).abs().mean().item())
                 differences.append((both[1] - both[0]).abs().mean().item())
+                losses.append(lost_structure(batch.source, both[number % 2, None]))
                 yield batch._replace(source=both[number % 2, None])
 
-        score = self._score(results())
-        return {"score": score, "change": float(np.mean(changes)), "style_change": float(np.mean(differences))}
+        distance, lost = self._distance_under_guide(results()), float(np.mean(losses))
+        return {
+            "score": distance * (1 + LOST_WEIGHT * lost),
+            "distance": distance,
+            "lost": lost,
+            "change": float(np.mean(changes)),
+            "style_change": float(np.mean(differences)),
+        }
 
     def baselines(self) -> dict[str, dict[str, float]]:
-        return {UNTRANSLATED: {"score": self._score(self._held_out())}}
+        return {UNTRANSLATED: {"score": self._distance_under_guide(self._held_out())}}
 
     def _held_out(self) -> Iterator[Batch]:
         """A few frames come several times, to average over styles and occlusions."""
-        count = min(max(len(self._domains.source.held_out), MIN_SCORED), self._config.validation_size)
+        count = min(max(self._domains.held_out_count, MIN_SCORED), self._config.validation_size)
         return (on_device(self._domains.held_out(index), self.discriminator) for index in range(count))
 
-    def _score(self, batches: Iterator[Batch]) -> float:
+    def _distance_under_guide(self, batches: Iterator[Batch]) -> float:
         with torch.random.fork_rng(devices=[]):  # The same occlusions every time.
             torch.default_generator.manual_seed(0)
             return self._distance(self._guide(b.source, b.depth) if self._guide else b.source for b in batches)

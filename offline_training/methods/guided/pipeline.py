@@ -18,7 +18,7 @@ from offline_training.engine.loop import Trainer
 from offline_training.engine.ranks import Ranks
 from offline_training.estimation import adversarial, regression
 from offline_training.estimation.fit import Fit, Search, read_frames, write_fit
-from offline_training.methods.guided import domains
+from offline_training.methods.guided import distance, domains
 from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.guidance import guidance_map, where_allowed
 from offline_training.methods.guided.method import Guide, GuidedMethod, target_discriminator
@@ -70,6 +70,7 @@ class Stages:
             first = SOILING if config.guided.guide == "gan" else ENTANGLED
             require((Path(reuse) / first).is_dir(), f"guided.reuse: {reuse} has no folder {first}")
         self._domains = domains.Domains.under(data, config)
+        distance.backbone()  # If it cannot be downloaded, that is said before any training.
         self._soiled = (
             Frames(data / domains.TARGET, config.width, config.height, masks=data / domains.MASKS)
             if config.guided.guide == "gan"
@@ -108,7 +109,9 @@ class Stages:
             return soiling.cpu().state_dict()
 
         soiling.load_state_dict(self._ranks.on_leader(weights))
-        return soiling.to(self._ranks.device).requires_grad_(False)
+        soiling.to(self._ranks.device).requires_grad_(False)
+        shape = self._domains.source.rgb[0].shape[:2]
+        return lambda images, _depth: soiling(images, shape)
 
     def _model_guide(self) -> Guide:
         ranks, folder = self._ranks, self._run / ENTANGLED

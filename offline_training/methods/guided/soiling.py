@@ -36,8 +36,8 @@ def _translator() -> nn.Sequential:
     return nn.Sequential(body, nn.Conv2d(NARROW, 3 + 1, 1))
 
 
-def _painted(translator: nn.Module, images: Tensor, masks: Tensor) -> Tensor:
-    """The translator changes nothing outside the masks.
+def _layer(translator: nn.Module, images: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """The colour that the translator lays on the images, and its opacity, which is 0 outside the masks.
 
     No gradient passes through what it sees, so the network before it cannot learn to steer it by hidden signs.
     """
@@ -46,7 +46,11 @@ def _painted(translator: nn.Module, images: Tensor, masks: Tensor) -> Tensor:
     # It is told the frame's brightness too, which is the light that falls on the soiling.
     seen = torch.cat([seen, rgb.mean((1, 2, 3), keepdim=True).expand_as(mask)], 1)
     colour, opacity = torch.sigmoid(resize(translator(seen).float(), images.shape[2:])).split([3, 1], 1)
-    return torch.lerp(images, colour, masks * opacity)
+    return colour, masks * opacity
+
+
+def _painted(translator: nn.Module, images: Tensor, masks: Tensor) -> Tensor:
+    return torch.lerp(images, *_layer(translator, images, masks))
 
 
 class Soiling(nn.Module):
@@ -75,8 +79,11 @@ class Soiling(nn.Module):
     def soil(self, images: Tensor, masks: Tensor) -> Tensor:
         return _painted(nn.Sequential(self.translator, self.paint), images, masks)
 
-    def forward(self, images: Tensor, _depth: Tensor) -> Tensor:
-        return self.soil(images, self.masks(images))
+    def forward(self, images: Tensor, shape: tuple[int, int]) -> Tensor:
+        """Images of any size under new soiling. It is drawn at `shape`, since its blobs have a size in pixels."""
+        seen = functional.adaptive_avg_pool2d(images, shape)
+        layer = _layer(nn.Sequential(self.translator, self.paint), seen, self.masks(seen))
+        return torch.lerp(images, *(resize(part, images.shape[2:]) for part in layer))
 
 
 class Batch(NamedTuple):
