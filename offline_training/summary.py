@@ -31,7 +31,9 @@ def verdict(result: Figures, measured: History) -> str:
 
     beaten = [name for name in others if name not in better]
     parts = [f"beats {listed(beaten)}"] * bool(beaten) + [f"does not beat {listed(better)}"] * bool(better)
-    return f"On the validation frames, its score of {result['score']:.4f} {', but '.join(parts)}. Lower is better."
+    words = f"On the validation frames, its score of {result['score']:.4f} {', but '.join(parts)}. Lower is better."
+    plain = "What the network learned did not help, so the model is its colour map and its gate. "
+    return plain * (history.WHOLE_NETWORK in others) + words
 
 
 def evaluate_test_split(model: Path, pairs: Path, options: Options) -> dict[str, Any] | str:

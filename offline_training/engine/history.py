@@ -7,6 +7,8 @@ from pathlib import Path
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.errors import TrainingError
 
+WHOLE_NETWORK = "the whole network"
+"""A rival only where its colour map alone did better, and is the result."""
 FILE = "history.json"
 PICTURES = "pictures"
 """The folder of the best weights' validation pictures."""

@@ -6,6 +6,7 @@ import math
 import statistics
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Generic
@@ -112,7 +113,21 @@ class Trainer(Generic[Network]):
                         logger.info("step %d: %.0f%% of the budget", progress.step, 100 * self._budget_used())
                 bar.set_postfix(step=progress.step, loss=f"{sum(figures.values()):.4f}", refresh=False)
                 bar.update(min(self._budget_used(), 1) - bar.n)
-        return self._best, progress.best
+        return self._result() if leads else (self._best, progress.best)
+
+    @torch.no_grad()
+    def _result(self) -> tuple[Network, dict[str, float]]:
+        """The checkpoint keeps the whole network either way, so that the run can go on."""
+        best, figures = self._best, self._progress.best
+        if plain := self._method.colour_map_alone(best):
+            plain_figures = self._method.validate(plain)
+            logger.info("its colour map alone: %s", history.in_words(plain_figures))
+            if plain_figures["score"] < figures["score"]:
+                self._history.rivals[history.WHOLE_NETWORK] = figures
+                self._history.write(self._run)
+                self._keep_pictures(self._method.pictures(plain))
+                return plain, plain_figures
+        return best, figures
 
     def _draw(self, step: int) -> tuple[Any, int]:
         """A step's batch, and its seed for PyTorch. A resumed run sees what an unbroken one would."""
@@ -167,9 +182,12 @@ class Trainer(Generic[Network]):
         if scores.get("score", -math.inf) < progress.best.get("score", math.inf):
             progress.best = scores
             self._best.load_state_dict(self._averaged.state_dict())
-            for number, picture in enumerate(pictures):
-                with staged(self._run / history.PICTURES / f"{number}.jpg") as draft:
-                    draft.write_bytes(encode_image(Frame(as_rgb(picture), bgr=False), ".jpg"))
+            self._keep_pictures(pictures)
+
+    def _keep_pictures(self, pictures: Iterable[Tensor]) -> None:
+        for number, picture in enumerate(pictures):
+            with staged(self._run / history.PICTURES / f"{number}.jpg") as draft:
+                draft.write_bytes(encode_image(Frame(as_rgb(picture), bgr=False), ".jpg"))
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -57,6 +57,10 @@ class Method(Generic[Network]):
         """More of them, which are only shown beside the result."""
         return {}
 
+    def colour_map_alone(self, generator: Network) -> Network | None:
+        """A copy without what it has learned to paint. It is the run's result if it scores better."""
+        return None
+
     def pictures(self, generator: Network) -> Iterator[Tensor]:
         """(3, H, W) pictures from 0 to 1, for TensorBoard."""
         return iter(())

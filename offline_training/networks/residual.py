@@ -1,5 +1,7 @@
 """A generator that is a residual on its input: a global colour map, and a U-Net that changes what it leaves."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -26,6 +28,13 @@ class ResidualGenerator(GatedUNet):
         self.gate = _Gate()
         for parameter in head.parameters():
             nn.init.zeros_(parameter)
+
+    def colour_map_alone(self) -> "ResidualGenerator":
+        """A copy that applies only its colour map, behind the same gate."""
+        plain = copy.deepcopy(self)
+        for parameter in plain.local[-1].parameters():
+            nn.init.zeros_(parameter)
+        return plain
 
     def gate_logits(self, image: Tensor) -> Tensor:
         return self.gate(image)

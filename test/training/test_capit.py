@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from offline_training.config import load_config
+from offline_training.engine.history import History
 from offline_training.engine.loop import Trainer
 from offline_training.engine.method import as_rgb
 from offline_training.engine.ranks import Ranks
@@ -21,6 +22,7 @@ from offline_training.methods.capit.method import CapitMethod
 from offline_training.methods.capit.pairs import Pairs
 from offline_training.networks.build import FIELDS_MODEL, build_generator
 from offline_training.run import train
+from offline_training.summary import verdict
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.errors import WeatherError
@@ -182,6 +184,20 @@ def test_a_run_that_does_not_help_says_so_and_ends_with_a_page(pairs, run, capsy
     assert "from scratch" in exported[0].description
     assert exported[0].training_data[0].name == "pairs"
     assert "The test pairs were not evaluated" in (run / "report.html").read_text()
+
+
+@pytest.mark.parametrize(("paint", "kept"), [(0.2, True), (-0.2, False)])
+def test_the_colour_map_alone_is_the_result_where_painting_does_harm(pairs, tmp_path, paint, kept):
+    capit, generator = method(pairs)
+    generator.colour_map.fit(np.tile(np.arange(256) / 255, (3, 1)))  # It leaves dusk dark, so lifting helps.
+    with torch.no_grad():
+        generator.gate.logit.bias.fill_(5)
+        generator.local[-1].bias[:3] = paint
+    best, scores = Trainer(config("steps=1"), generator, capit, Ranks(0, 1, torch.device("cpu")), tmp_path).run()
+    assert bool(best.local[-1].bias.any()) == kept
+    assert scores == pytest.approx(capit.validate(best))
+    assert ("its colour map" not in verdict(scores, History.read(tmp_path))) == kept
+    assert load_file(tmp_path / "checkpoint.safetensors")["networks/best.local.1.bias"].any()
 
 
 def test_a_run_ends_by_evaluating_the_test_pairs(pairs, run, monkeypatch):

@@ -109,6 +109,11 @@ class CapitMethod(TranslationMethod[CapitConfig, Generator]):
     def rivals(self) -> dict[str, dict[str, float]]:
         return {"histogram matching": self._figures(functools.partial(apply_matching, self._curves))}
 
+    def colour_map_alone(self, generator: Generator) -> Generator | None:
+        if isinstance(generator, ResidualGenerator) and self._settings.colour_map_weight:
+            return generator.colour_map_alone()
+        return None
+
     def _figures(self, change: Callable[[Array], Array]) -> dict[str, float]:
         errors, fakes = [], []
         for batch in map(self._pairs.validation, self._held_out):
