@@ -85,7 +85,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[f"{PACKAGE}*", "offline_training*"]),
     package_data={
-        PACKAGE: ["py.typed", "default_model/*", "node/profiles/*.xml", "reporting/templates/*"],
+        PACKAGE: ["py.typed", "conditions/model/*", "default_model/*", "node/profiles/*.xml", "reporting/templates/*"],
         "offline_training": ["presets/*.yaml", "networks/fields_model/*"],
     },
     data_files=[

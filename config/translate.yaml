@@ -9,6 +9,13 @@
     models: ""
     strengths: ""  # Such as [1.0, 0.5].
     masks: ""
+    conditions: true
+    conditions_model: ""
+    warn_conditions: [fog, night]
+    soiled_share: 0.02
+    blocked_share: 0.9
+    frozen_after: 0.5
+    debounce: 1.0
     occlusions: ""  # Such as [raindrops, fog+glare].
     severity: 3.0
     ramp: ""  # Such as "0=0,30=5".

@@ -7,6 +7,7 @@ from typing import Any, get_type_hints
 
 from offline_training.methods.adapt.config import AdaptConfig
 from offline_training.methods.capit.config import CapitConfig
+from offline_training.methods.conditions.config import ConditionsConfig
 from offline_training.methods.config import RunConfig
 from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.simulation.config import SimulationConfig
@@ -14,7 +15,7 @@ from weather_i2i_ros.settings import build, convert, override, read_yaml, requir
 
 PRESETS = Path(__file__).parent / "presets"
 CONFIGS: dict[str, type[RunConfig]] = {
-    config.method: config for config in (SimulationConfig, CapitConfig, AdaptConfig, GuidedConfig)
+    config.method: config for config in (SimulationConfig, CapitConfig, AdaptConfig, GuidedConfig, ConditionsConfig)
 }
 
 

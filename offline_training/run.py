@@ -21,6 +21,9 @@ from offline_training.engine.ranks import Ranks, joined
 from offline_training.engine.tensorboard_log import TensorBoardLog
 from offline_training.methods.adapt.method import Adaptation
 from offline_training.methods.capit.method import CapitMethod
+from offline_training.methods.conditions.config import ConditionsConfig
+from offline_training.methods.conditions.export import export_network
+from offline_training.methods.conditions.method import RenderedConditions
 from offline_training.methods.config import RunConfig
 from offline_training.methods.guided.config import GuidedConfig
 from offline_training.methods.guided.pipeline import Stages
@@ -48,6 +51,8 @@ def train(config: RunConfig, data: Path, run: Path, evaluation: Options | None =
 
     With `evaluation`, a model that was trained on pairs is then judged on their test split.
     """
+    if isinstance(config, ConditionsConfig):
+        return _train_conditions(config, data, run)
     with run_log() as log_in:
         with joined() as ranks:
             # The data is opened first, so that a mistake in it leaves no folder behind.
@@ -58,6 +63,24 @@ def train(config: RunConfig, data: Path, run: Path, evaluation: Options | None =
                 log_in(run)
             best, scores = stages()
         return _conclude(config, data, run, best, card_of(best, scores), scores, evaluation) if ranks.leads else None
+
+
+def _train_conditions(config: ConditionsConfig, data: Path, run: Path) -> Path | None:
+    """It trains no generator, so its model folder is of another sort."""
+    with run_log() as log_in:
+        with joined() as ranks:
+            method = RenderedConditions(config, data)
+            ranks.on_leader(lambda: _claim(run, config))
+            if ranks.leads:
+                log_in(run)
+            heads, scores = Trainer(config, method.prepare(), method, ranks, run).run()
+        if not ranks.leads:
+            return None
+        card = export_network(method, heads, config, scores, run / "model")
+        summary.write_page(
+            run, card, scores, True, "It has none. Try it on a recording with inspect --conditions-model."
+        )
+        return run / "model"
 
 
 def _prepare(

@@ -47,7 +47,9 @@ def evaluate_test_split(model: Path, pairs: Path, options: Options) -> dict[str,
         return f"The test pairs were not evaluated: {error}"
 
 
-def write_page(run: Path, card: Card, result: Figures, exported: bool, evaluation: dict[str, Any] | str) -> None:
+def write_page(
+    run: Path, card: Card | dict[str, Any], result: Figures, exported: bool, evaluation: dict[str, Any] | str
+) -> None:
     measured = History.read(run)
     page = render(
         "training.html",

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from weather_i2i_ros.errors import WeatherError
 
 if TYPE_CHECKING:
+    from weather_i2i_ros.conditions.monitor import Monitor
     from weather_i2i_ros.inference.group import Group
     from weather_i2i_ros.inference.translator import Translator
     from weather_i2i_ros.occlusions.occlusion import Occlusion
     from weather_i2i_ros.occlusions.ramp import Ramp
     from weather_i2i_ros.occlusions.stack import Stack
 
-__all__ = ["Group", "Occlusion", "Ramp", "Stack", "Translator", "WeatherError"]
+__all__ = ["Group", "Monitor", "Occlusion", "Ramp", "Stack", "Translator", "WeatherError"]
 __version__ = "0.2.0"
 
 # Both libraries report usage unless told otherwise before they are imported.
@@ -30,6 +31,10 @@ def __getattr__(name: str) -> Any:
         from weather_i2i_ros.inference.group import Group
 
         return Group
+    if name == "Monitor":
+        from weather_i2i_ros.conditions.monitor import Monitor
+
+        return Monitor
     if name == "Occlusion":
         from weather_i2i_ros.occlusions.occlusion import Occlusion
 

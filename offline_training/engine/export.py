@@ -47,8 +47,8 @@ def export_model(generator: Generator, card: model.Card, folder: Path) -> None:
         draft.mkdir()
         image = torch.zeros(1, 3, *card.shape)
         names = {"input_names": NETWORK_INPUTS, "output_names": NETWORK_OUTPUTS[card.kind]}
-        _save_onnx(generator, (image, inputs[1], torch.zeros(1)), draft / model.NETWORK, **names)
-        _save_onnx(
+        save_onnx(generator, (image, inputs[1], torch.zeros(1)), draft / model.NETWORK, **names)
+        save_onnx(
             FramePath(generator.half(), card).eval(), inputs, draft / model.FRAME_PATH,
             input_names=backend.FRAME_PATH_INPUTS, output_names=backend.FRAME_PATH_OUTPUTS,
             dynamic_shapes=(sides, None, None),
@@ -65,7 +65,7 @@ def export_model(generator: Generator, card: model.Card, folder: Path) -> None:
             logger.warning("the torch back end will not serve this model: %s", error)
 
 
-def _save_onnx(module: nn.Module, inputs: tuple[Tensor, ...], path: Path, **options: Any) -> None:
+def save_onnx(module: nn.Module, inputs: tuple[Tensor, ...], path: Path, **options: Any) -> None:
     for library in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings():

@@ -78,7 +78,7 @@ def test_camera_info_never_then_once(start, peer, fog, latched):
 
 
 def test_nothing_is_received_while_nobody_listens(start, peer, fog):
-    start()
+    start(conditions=False)
     camera = peer.camera()
     idle = peer.diagnosis("nobody listens", lambda: camera.publish(image_message(fog)))
     assert (values(idle)["received"], camera.get_subscription_count()) == ("0", 0)
@@ -88,7 +88,7 @@ def test_nothing_is_received_while_nobody_listens(start, peer, fog):
 
 
 def test_the_newest_frame_wins_no_camera_starves_and_drops_are_counted(start, peer, fog, monkeypatch):
-    node = start(cameras=["a/image", "b/image"])
+    node = start(cameras=["a/image", "b/image"], conditions=False)
     (a, a_out), (b, b_out) = ((peer.camera(f"{name}/image"), peer.listen(f"{name}/sunny/image")) for name in "ab")
     peer.exchange(a, image_message(fog), a_out)
     peer.exchange(b, image_message(fog), b_out)

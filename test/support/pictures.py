@@ -61,3 +61,9 @@ def lamp_at_night(day):
     night, centre = day // 8, (width // 2, height * 2 // 5)
     cv2.circle(night, centre, width // 40, (150, 80, 20), -1)
     return cv2.circle(night, centre, width // 64, (250, 250, 250), -1)
+
+
+def noisy(rgb, deviation, seed=0):
+    """With a sensor's noise."""
+    noise = np.random.default_rng(seed).standard_normal(rgb.shape, np.float32) * np.float32(deviation)
+    return cv2.add(rgb, noise, dtype=cv2.CV_8U)

@@ -27,7 +27,7 @@ VERBS = {
     "tune": "fit the packaged model to your own detector and recording",
     "occlude": "add raindrops, dirt, fog or a fence to a recording",
     "estimate": "fit an occlusion's parameters to unpaired clear and occluded frames",
-    "inspect": "show a recording's cameras, rates, gaps and GPS quality",
+    "inspect": "show a recording's cameras, rates, gaps and GPS quality, or what its cameras see",
     "doctor": "check this machine and print the fixes",
     "build-engine": "build TensorRT engines ahead of time",
     "pair": "match an adverse drive with a sunny one, for training",

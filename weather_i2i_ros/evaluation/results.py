@@ -1,12 +1,14 @@
-"""The tasks as the report gives them: judged on all frames, on each camera's, and over time."""
+"""The tasks as the report gives them: judged on all frames, on each camera's, in each condition, and over time."""
 
+import copy
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from weather_i2i_ros.evaluation.sample import RAW
+from weather_i2i_ros.conditions import BLOCKED, CONDITIONS, SOILED
+from weather_i2i_ros.evaluation.sample import MODEL, RAW
 from weather_i2i_ros.evaluation.task import HARM, Task
 from weather_i2i_ros.evaluation.verdicts import HURTS, NOT_RULED_OUT, WITHIN_TOLERANCE, Evidence, elapsed, judge
 from weather_i2i_ros.images.frame import Array
@@ -27,13 +29,16 @@ def judge_all(
     stamps: Sequence[float | None],
     topics: Sequence[str | None],
     changed: Mapping[str, Array],
+    conditions: Mapping[str, Array] | None = None,
 ) -> dict[str, Any]:
-    """`stamps`, `topics` and each method's `changed` have an item for each judged frame."""
+    """`stamps`, `topics`, each method's `changed` and each of the `conditions` have an item for each judged frame."""
     evidence, judged = Evidence.of(stamps, topics, changed), {}
     cameras = sorted({topic for topic in topics if topic})
     for task in tasks:
         entry = {key: getattr(task, key) for key in DESCRIBED} | task.details | judge(task, methods, evidence)
         entry |= {"at_most": True} if task.at_most else {}
+        if conditions:  # Before the cameras, which may change the verdict on all frames.
+            entry["conditions"] = _in_conditions(entry, task, methods, evidence, conditions)
         if len(cameras) > 1:
             _add_cameras(entry, task, methods, evidence, {topic: np.array(topics) == topic for topic in cameras})
         if task.rare and HURTS not in (result.get("verdict") for result in entry["methods"].values()):
@@ -44,6 +49,34 @@ def judge_all(
             "series": {m: [values.get(n) for n in range(len(stamps))] for m, values in task.series.items()},
         }
     return judged
+
+
+def by_condition(conditions: Sequence[str], lens: Sequence[str]) -> dict[str, Array]:
+    """Which frames are in each condition that was seen. Those with a soiled or blocked lens are also listed apart."""
+    chosen = {name: np.array(conditions) == name for name in CONDITIONS}
+    chosen |= {name: np.array(lens) == name for name in (SOILED, BLOCKED)}
+    return {name: frames for name, frames in chosen.items() if frames.any()}
+
+
+def _in_conditions(
+    entry: dict[str, Any], task: Task, methods: Sequence[str], evidence: Evidence, conditions: Mapping[str, Array]
+) -> dict[str, Any]:
+    whole = {key: copy.deepcopy(entry[key]) for key in ("frames", "stretches", "methods")}
+    judged = {
+        name: whole if own.all() else judge(task, methods, dataclasses.replace(evidence, chosen=own))
+        for name, own in conditions.items()
+        if own.all() or task.divisible
+    }
+    return {name: own for name, own in judged.items() if own["methods"]}
+
+
+def hurt_conditions(judged: Mapping[str, Any]) -> Iterator[str]:
+    """A warning for each harm in one condition that the figure on all frames hides."""
+    for task in judged.values():
+        for name, own in task.get("conditions", {}).items():
+            verdict, overall = (part["methods"].get(MODEL, {}).get("verdict") for part in (own, task))
+            if verdict == HURTS != overall:
+                yield f"{task['title']}: the model hurts on the {name} frames, though not on the whole."
 
 
 def _add_cameras(

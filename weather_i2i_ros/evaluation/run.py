@@ -20,7 +20,7 @@ from weather_i2i_ros.evaluation.options import Options
 from weather_i2i_ros.evaluation.pair_folder import TestSplit
 from weather_i2i_ros.evaluation.plan import Plan
 from weather_i2i_ros.evaluation.provenance import hashes, provenance
-from weather_i2i_ros.evaluation.results import judge_all, with_tolerances
+from weather_i2i_ros.evaluation.results import by_condition, hurt_conditions, judge_all, with_tolerances
 from weather_i2i_ros.evaluation.sample import MODEL, PACKAGED, RAW
 from weather_i2i_ros.evaluation.samples import Groups, Samples
 from weather_i2i_ros.evaluation.task import Measure
@@ -66,8 +66,11 @@ def evaluate(
         measures: list[Measure] = [*plan.downstream(), *([objects] if objects else []), *plan.against_reference()]
         measures += [Lamps(plan.traffic_lights, options.threshold), Flicker(), Daylight(), changed]
         gallery, samples, names = Gallery(plan, Path(spool)), Samples(plan, translators, groups), []
+        seen: dict[str, list[str]] = {"conditions": [], "lens": []}
         for sample in tqdm(samples, total=len(plan.judged), unit="frame", disable=None):
             names.append(sample.name)
+            seen["conditions"].append(sample.condition)
+            seen["lens"].append(sample.lens)
             for measure in measures:
                 measure.add(sample)
             gallery.add(sample, objects.last_lost if objects else {})
@@ -77,7 +80,9 @@ def evaluate(
         sweep = _sweep(plan, translator)
 
     stamps, topics = [plan.route.stamps[name] for name in names], [topic_of(recording, name) for name in names]
-    judged = judge_all(tasks, (RAW, *BASELINES, *translators), stamps, topics, changed.by_method())
+    judged = judge_all(
+        tasks, (RAW, *BASELINES, *translators), stamps, topics, changed.by_method(), by_condition(**seen)
+    )
     report = {
         "format_version": FORMAT_VERSION,
         "advice": None,
@@ -93,6 +98,7 @@ def evaluate(
         "diversity": diversity,
         "latency_ms": samples.latencies_ms(),
     }
+    report["frames"] |= seen
     report["cannot_judge"] = list(why_it_cannot_judge(report))
     report["advice"] = advise(report)
     return report
@@ -126,6 +132,7 @@ def _warnings(
     """What a reader must know before trusting the advice."""
     if warning := people_warning(objects.found.get(PERSON, 0) if objects else None):
         yield warning
+    yield from hurt_conditions(judged)
     if unjudged := [topic for topic in plan.topics if topic not in topics]:
         why = "has labels" if plan.labels else "was judged"
         yield f"No frame of {' or '.join(unjudged)} {why}, so this report says nothing about it."

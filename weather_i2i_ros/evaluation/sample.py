@@ -34,6 +34,9 @@ class Sample:
     """The same for the frame before, where frames follow one another."""
     noisy: Array | None = None
     """The raw frame with harmless noise, which shows how much a detector wavers by itself."""
+    condition: str = ""
+    """What the camera saw, as its status would say."""
+    lens: str = ""
     _results: dict[tuple[object, int], Any] = field(default_factory=dict)
 
     @property

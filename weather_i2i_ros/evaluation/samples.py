@@ -8,13 +8,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from weather_i2i_ros.conditions.monitor import Monitor, Reading
 from weather_i2i_ros.evaluation.baselines import BASELINES
 from weather_i2i_ros.evaluation.measures.steadiness import for_flow
 from weather_i2i_ros.evaluation.plan import Plan
-from weather_i2i_ros.evaluation.sample import RAW, Sample
+from weather_i2i_ros.evaluation.sample import MODEL, RAW, Sample
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.group import Group
 from weather_i2i_ros.inference.translator import MAX_GAP_S, Stream, Translator
+from weather_i2i_ros.processing.conditions import CameraMonitors
 from weather_i2i_ros.recordings.cameras import topic_of
 from weather_i2i_ros.recordings.recording import StampedFrame
 from weather_i2i_ros.recordings.topics import camera_groups
@@ -45,6 +47,7 @@ class _Judged(NamedTuple):
     """Whether a frame of its camera came just before it."""
     previous: Translated | None
     """That frame, unless it was judged too."""
+    reading: Reading
 
 
 @lru_cache(maxsize=2)
@@ -91,10 +94,12 @@ class Samples:
             method: _streams(translator, plan.topics, self._groups) for method, translator in self._translators.items()
         }
         last: dict[str | None, Translated] = {}
+        monitors = CameraMonitors(Monitor().masked(self._translators[MODEL].mask))
         for stamped in plan.route.recording.frames(judged if None in times.values() else None):
             camera = topic_of(plan.route.recording, stamped.name)
             by_model = {m: own[camera].process(stamped.frame, stamped.stamp).frame for m, own in streams.items()}
             before, last[camera] = last.get(camera), Translated(stamped, by_model)
+            reading = monitors.read(camera, stamped)
             if stamped.name not in judged:
                 continue
             gap = (times[stamped.name] or 0) - (times.get(before.stamped.name) or 0) if before else 0
@@ -102,7 +107,7 @@ class Samples:
             previous = before if follows and before and before.stamped.name not in judged else None
             if number % -(-len(judged) // TIMED_FRAMES) == 0:
                 self._to_time.append(stamped.frame)
-            yield _Judged(number, last[camera], follows, previous)
+            yield _Judged(number, last[camera], follows, previous, reading)
             number += 1
 
     def _prepared(self, judged: _Judged) -> tuple[bool, Sample]:
@@ -111,6 +116,7 @@ class Samples:
         reference, ceiling = (drive.frame_for(name) if drive else None for drive in (plan.reference, plan.ceiling))
         previous = for_flow(judged.previous.images()) if judged.previous else None
         sample = Sample(judged.number, name, judged.frame.images(), reference, ceiling, previous=previous)
+        sample.condition, sample.lens = judged.reading.condition, judged.reading.lens
         if judged.frame.stamped.stamp is not None:
             sample.reduced = for_flow(sample.images)
         if plan.detector:

@@ -38,6 +38,8 @@ class Task:
     rare: bool = False
     """It rests on so few objects that it is reported only if a method hurts."""
     resampled: bool = True
+    divisible: bool = True
+    """Whether it can be given for some of the frames."""
     telling: list[int] | None = None
     """Those of `frames` that count as evidence, if not all do: the ones that show its objects."""
     details: dict[str, Any] = field(default_factory=dict)

@@ -55,6 +55,11 @@ class SceneMask:
         self.filled(Frame(np.zeros((*self._scene.shape, 3), np.uint8), False))  # Compiles the loop before any frame.
 
     @property
+    def scene(self) -> Array:
+        """1 for the scene and 0 for the rest, at the mask's own size."""
+        return self._scene
+
+    @property
     def hidden_share(self) -> float:
         return 1 - float(self._scene.mean())
 

@@ -53,7 +53,7 @@ class CameraLink:
         self.outputs.advertise(setup.outputs)
         self._node, self._receiver, self._workers, self._pipeline = node, receiver, workers, pipeline
         self._topic, self._group = pipeline.topics.image, group
-        self._health = Health()
+        self._health, self._diagnostics = Health(), node.resolve_topic_name("/diagnostics")
         self._info = InfoLink(node, receiver, pipeline.topics)
         self._depth = DepthLink(node, receiver, depth_topic, pipeline.depth)
         self._video: VideoLink | None = None
@@ -66,14 +66,16 @@ class CameraLink:
         self._logged = ""
 
     def refresh(self) -> None:
-        """Subscribe as the camera publishes, and only while someone listens."""
+        """Subscribe as the camera publishes, and only while someone listens to an output or for its conditions."""
         self.outputs.advertise(self.setup.outputs)
         wanted = self.outputs.wanted()
         self._info.refresh()
         self._depth.refresh(any(takes_depth(name.partition("/")[0]) for name in wanted))
         self._camera_publishers = self._node.get_publishers_info_by_topic(self._topic)
         cameras = [offer for offer in self._camera_publishers if offer.topic_type in messages.CAMERAS]
-        source = Source(cameras[0].topic_type, all_reliable(cameras)) if cameras and wanted else None
+        diagnosed = self.outputs.active and bool(self.setup.monitor) and self._node.count_subscribers(self._diagnostics)
+        self._pipeline.diagnosed, self._health.alarm_settings = bool(diagnosed), self.setup.alarms
+        source = Source(cameras[0].topic_type, all_reliable(cameras)) if cameras and (wanted or diagnosed) else None
         if source != self._source:
             self._subscribe(source)
 

@@ -1,11 +1,14 @@
-"""One camera's counts, rates and latencies, and what they say about it."""
+"""One camera's counts, rates, latencies and conditions, and what they say about it."""
 
+import math
 import threading
 import time
 from collections import deque
 
 import numpy as np
 
+from weather_i2i_ros.conditions.alarms import Alarms
+from weather_i2i_ros.conditions.thresholds import AlarmSettings
 from weather_i2i_ros.images.messages import ERROR, OK, WARN
 from weather_i2i_ros.processing.pipeline import Status
 
@@ -34,12 +37,14 @@ class Health:
         self._totals = dict.fromkeys(COUNTS, 0)
         self._events: deque[tuple[float, str, float]] = deque()  # When, what, and a count or a latency.
         self._fault: tuple[float, Status] | None = None
+        self.alarm_settings = AlarmSettings()
         self.restart()
 
     def restart(self) -> None:
         """Frames are due from now on."""
         self._since = time.monotonic()
         self._last_frame: float | None = None
+        self._alarms, self._last_reading = Alarms(), -math.inf
 
     def count(self, name: str, frames: int = 1, fault: Status | None = None) -> None:
         with self._lock:
@@ -56,9 +61,20 @@ class Health:
         if status.state != "dropped":
             with self._lock:
                 self._events.append((now := time.monotonic(), "latency", 1000 * (now - arrived)))
+                if status.reading:
+                    gap, self._last_reading = now - self._last_reading, now
+                    self._alarms.update(status.reading, gap if gap < WINDOW_S else 0, self.alarm_settings)
 
     def report(self) -> tuple[int, str, dict[str, object]]:
         """A level, a sentence and the figures, for a camera that should be sending."""
+        level, text, values = self._flow()
+        with self._lock:
+            if time.monotonic() - self._last_reading > SILENT_S:  # What it last saw says nothing of now.
+                return level, text, values
+            alarm_level, alarms, seen = self._alarms.report()
+        return max(level, alarm_level), "; ".join([text, *alarms]), values | seen
+
+    def _flow(self) -> tuple[int, str, dict[str, object]]:
         recent: dict[str, list[float]] = {name: [] for name in (*COUNTS, "latency")}
         with self._lock:
             now = time.monotonic()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from weather_i2i_ros.conditions.thresholds import AlarmSettings, Thresholds
 from weather_i2i_ros.occlusions import DEFAULT_SEVERITY, KINDS
 from weather_i2i_ros.settings import require
 
@@ -25,6 +26,13 @@ PARAMETERS = {
     "models": Parameter([], True, "For each camera, a model folder. Empty is the parameter model."),
     "strengths": Parameter([], True, "For each camera, a factor on strength, from 0 to 1."),
     "masks": Parameter([], True, "For each camera, an image that is black where the frame is not the scene, or empty."),
+    "conditions": Parameter(True, True, "Say what each camera sees, in its status and in /diagnostics."),
+    "conditions_model": Parameter("", True, "A folder that `train conditions` wrote. Empty is the packaged one."),
+    "warn_conditions": Parameter(list(AlarmSettings.conditions), True, "The conditions that /diagnostics warns of."),
+    "soiled_share": Parameter(Thresholds.soiled_share, True, "The lens is soiled when more of the scene is hidden."),
+    "blocked_share": Parameter(Thresholds.blocked_share, True, "The lens is blocked when more of the scene is hidden."),
+    "frozen_after": Parameter(Thresholds.frozen_after, True, "Seconds that a picture must repeat for. 0 is never."),
+    "debounce": Parameter(AlarmSettings.debounce, True, "Seconds that a fault of the picture takes to come and go."),
     "occlusions": Parameter([], True, f"Streams to add: {', '.join(KINDS)}, or a stack such as fog+raindrops."),
     "severity": Parameter(DEFAULT_SEVERITY, True, "How strong the occlusions are, from 0 to 5."),
     "ramp": Parameter("", True, "In place of severity: severities by seconds, such as 0=0,30=5."),

@@ -2,12 +2,15 @@
 
 from array import array
 from collections.abc import Collection, Mapping
+from dataclasses import fields
 from typing import Any, NamedTuple
 
+from weather_i2i_ros.conditions.monitor import Monitor
+from weather_i2i_ros.conditions.thresholds import AlarmSettings, Thresholds
 from weather_i2i_ros.errors import SettingError, WeatherError
 from weather_i2i_ros.inference.scene_mask import SceneMask
 from weather_i2i_ros.inference.translator import Translator, checked_strength
-from weather_i2i_ros.node.parameters import for_each_camera, model_folder
+from weather_i2i_ros.node.parameters import for_each_camera, model_folder, string_list
 from weather_i2i_ros.node.render_client import RemoteOcclusion, RemoteWeather, RenderClient
 from weather_i2i_ros.node.render_settings import RENDER_PARAMETERS, render_settings
 from weather_i2i_ros.processing.setup import Setup
@@ -31,6 +34,9 @@ def make_setups(
             masks = [setup.translator.mask for setup in old.cameras]
         else:
             masks = [SceneMask(path) if path else None for path in for_each_camera(values, "masks", count)]
+        monitor = _monitor(values, changed, old)
+        warned = (name for name in string_list(values, "warn_conditions") if name not in ("", "none"))
+        alarms = AlarmSettings(tuple(warned), values["debounce"])
         paths, models = _models(values, changed, count, old.models if old else {})
         if old and RENDER_PARAMETERS.isdisjoint(changed):
             occlusions, weather = old.cameras[0].occlusions, old.cameras[0].weather
@@ -48,8 +54,16 @@ def make_setups(
     for path, strength, mask in zip(paths, strengths, masks, strict=True):
         translator = models[path].for_camera(strength=strength)
         translator.mask = mask
-        setups.append(Setup(translator, occlusions, translate_occluded, weather))
+        setups.append(Setup(translator, occlusions, translate_occluded, weather, monitor, alarms))
     return Setups(setups, models)
+
+
+def _monitor(values: Mapping[str, Any], changed: Collection[str], old: Setups | None) -> Monitor | None:
+    thresholds = {field.name: values[field.name] for field in fields(Thresholds)}
+    if old and {"conditions", "conditions_model", *thresholds}.isdisjoint(changed):
+        return old.cameras[0].monitor  # Another would start each camera's readings afresh.
+    monitor = Monitor(model_folder(values, "conditions_model"), **thresholds)
+    return monitor if convert(bool, values["conditions"], "conditions") else None
 
 
 def _strengths(values: Mapping[str, Any], count: int) -> list[float]:

@@ -45,6 +45,7 @@ class RewrittenCamera:
         self.summary, self.outputs, self.replacement = summary.cameras[topics.image], outputs, replacement
         self.topics, self.group, self.reader = topics, group, CameraReader()
         pipeline = Pipeline(topics, group=group)
+        pipeline.is_video = bool(self.summary.video)
         self._pipeline, self._setup, self._depths = pipeline, setup, depths
         # The first calibration may have been recorded after the first frames.
         self.info_topic, pipeline.info = summary.calibration(self.topics.image)

@@ -1,16 +1,20 @@
 """One camera's image message in, that frame's output messages out."""
 
+import math
 from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from weather_i2i_ros.conditions.monitor import READING_KEYS, Monitor, MonitorStream, Reading
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.bit_depth import BitDepth
 from weather_i2i_ros.images.camera_info import describes, lens_of, matching_info
 from weather_i2i_ros.images.frame import Frame
+from weather_i2i_ros.images.video_packets import Picture
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.group import Group
+from weather_i2i_ros.inference.scene_mask import SceneMask
 from weather_i2i_ros.inference.selection import Choice, Shape
 from weather_i2i_ros.inference.translator import Stream, Translator
 from weather_i2i_ros.occlusions import takes_depth
@@ -23,6 +27,9 @@ Runner = Callable[[Translator, Shape, Callable[[Choice], Result]], "Served | Sta
 Emit = Callable[[str, Any], None]
 DeferredJobs = dict[str, Callable[[], None]]
 
+UNHEARD = "nobody listens to the image"
+UNHEARD_GAP_S = 0.24  # With no output wanted, frames closer together than this are not even decoded.
+
 
 class Status(NamedTuple):
     state: str
@@ -31,6 +38,8 @@ class Status(NamedTuple):
     reason: str = ""
     amount: float = 0.0
     backend: str = ""
+    reading: Reading | None = None
+    """What the camera sees, if anyone wants to know."""
 
 
 class Served(NamedTuple):
@@ -87,15 +96,24 @@ class Pipeline:
         self.depth = RecentDepth()
         self.calibration = "unknown"
         self.bit_depth = BitDepth(bit_depth)
+        self.is_video = False
+        self.diagnosed = False
+        """Whether the camera's conditions are wanted even when its status is not."""
         self._runner, self._occluded_runner = runner, occluded_runner
         self._group = group
         self._streams: dict[str, Stream] = {}
+        self._monitors: dict[str, tuple[Monitor, SceneMask | None, MonitorStream]] = {}
+        self._last_stamp = math.nan
 
     def process(self, message: Any, setup: Setup, wanted: Collection[str], emit: Emit) -> tuple[Status, DeferredJobs]:
         """Call `emit(output, message)` for each of the `wanted` outputs, and do no work for others.
 
         The normalised stream is done now. Each other stream comes back as a job, which one other thread may run.
         """
+        stamp, self.is_video = messages.stamp_ns(message) / 1e9, isinstance(message, Picture)
+        if not wanted and 0 < stamp - self._last_stamp < UNHEARD_GAP_S:
+            return Status("unchanged", reason=UNHEARD), {}
+        self._last_stamp = stamp
         try:
             frame = messages.decode(message, self.bit_depth)
         except FrameError as error:
@@ -123,13 +141,23 @@ class Pipeline:
         return self._sunny(job, frame, ""), {name: work for name, work in deferred.items() if name in streams}
 
     def _sunny(self, job: _FrameJob, frame: Frame, prefix: str) -> Status:
-        status = Status("unchanged", reason="nobody listens to the image")
+        status, sunny = Status("unchanged", reason=UNHEARD), frame
         if prefix + SUNNY_IMAGE in job.wanted or prefix + SUNNY_STATUS in job.wanted:
-            frame, status = self._translate(frame, job.setup.translator, job.stamp_ns / 1e9, prefix)
-        job.offer(prefix + SUNNY_IMAGE, lambda: messages.image(job.header, frame))
+            sunny, status = self._translate(frame, job.setup.translator, job.stamp_ns / 1e9, prefix)
+        job.offer(prefix + SUNNY_IMAGE, lambda: messages.image(job.header, sunny))
         job.offer(prefix + SUNNY_INFO, job.matching_info)
+        if prefix + SUNNY_STATUS in job.wanted or (self.diagnosed and not prefix):  # Last, so that no image waits.
+            status = status._replace(reading=self._read_conditions(job, frame, prefix))
         job.offer(prefix + SUNNY_STATUS, lambda: self._status_message(job.header, status, job.setup.translator))
         return status
+
+    def _read_conditions(self, job: _FrameJob, frame: Frame, prefix: str) -> Reading | None:
+        monitor, mask = job.setup.monitor, job.setup.translator.mask
+        if monitor is None:
+            return None
+        if prefix not in self._monitors or self._monitors[prefix][:2] != (monitor, mask):
+            self._monitors[prefix] = monitor, mask, monitor.masked(mask).stream(self.is_video)
+        return self._monitors[prefix][2].process(frame, job.stamp_ns / 1e9)
 
     def _scene(self, job: _FrameJob) -> Frame:
         """What lies behind the lens. A test stream that lacks its weather is not sent at all."""
@@ -177,6 +205,7 @@ class Pipeline:
             "calibration": self.calibration,
             "bit_depth": self.bit_depth.bits or 8,
         }
+        values |= status.reading.values() if status.reading else dict.fromkeys(READING_KEYS, "")
         text = f"{status.state}: {status.reason}" if status.reason else status.state
         entry = messages.diagnostic(self.topics.image, header.frame_id, status.level, text, values)
         return messages.new(messages.DIAGNOSTICS, header=header, status=[entry])

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from weather_i2i_ros.conditions.monitor import Monitor
+from weather_i2i_ros.conditions.thresholds import AlarmSettings
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.inference.backend import Result
 from weather_i2i_ros.inference.translator import Translator
@@ -39,6 +41,9 @@ class Setup:
     translate_occluded: bool = False
     weather: WeatherModel | None = None
     """Changes the scene that the occlusions are rendered on."""
+    monitor: Monitor | None = field(default_factory=Monitor)
+    """It is given the translator's mask."""
+    alarms: AlarmSettings = field(default_factory=AlarmSettings)
 
     @property
     def outputs(self) -> dict[str, str]:

@@ -28,6 +28,8 @@ class StampedFrame(NamedTuple):
     """The camera's, in a bag."""
     lens: tuple[float, float] | None = None
     """The horizon and focal length in frame heights, where there is a calibration."""
+    video: bool = False
+    """Whether it was decoded from H.264 or the like, where a still scene may repeat exactly."""
 
     @property
     def camera(self) -> str:

@@ -99,7 +99,7 @@ class Video:
             if picture.is_corrupt:  # The decoder has painted over what it lacked.
                 self.skipped.add(f"frame {number}", "it is damaged")
             else:
-                yield StampedFrame(name, stamp, self._frame(picture))
+                yield StampedFrame(name, stamp, self._frame(picture), video=True)
 
     def _pictures(self) -> Iterator[tuple[Any, float | None]]:
         """Each in the order it is shown, with its time by the file's clock."""

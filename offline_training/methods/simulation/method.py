@@ -59,7 +59,7 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
         labeller = Labeller(settings.teacher) if self._teacher else None
         train, held_out = [], []
         for pattern in settings.photographs:
-            usable = _photographs(data, pattern, labeller)
+            usable = read_photographs(data, pattern, labeller)
             cut = len(usable) * 9 // 10
             train += usable[:cut]
             held_out += usable[cut:]
@@ -140,7 +140,7 @@ class SimulatedWeather(TranslationMethod[SimulationConfig, Generator]):
         return zip(map(as_rgb, frames.images[:4]), map(as_rgb, frames.targets[:4]), strict=True)
 
 
-def _photographs(data: Path, pattern: str, labeller: Labeller | None) -> list[Photograph]:
+def read_photographs(data: Path, pattern: str, labeller: Labeller | None) -> list[Photograph]:
     paths = sorted(path for path in data.glob(pattern) if path.suffix.lower() in IMAGE_SUFFIXES)
     if not paths:
         raise TrainingError(f"no image in {data} matches {pattern!r}")

@@ -49,4 +49,5 @@ class Realism:
             higher_is_better=False,
             kind="figure",
             resampled=False,
+            divisible=False,
         )

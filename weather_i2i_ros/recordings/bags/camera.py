@@ -75,7 +75,8 @@ class BagCamera:
             try:
                 frame = recorded.decode(self._bit_depth.for_frame())
                 stamp = messages.stamp_ns(recorded.message) / 1e9
-                yield StampedFrame(name, stamp, frame, self._topics.namespace, lens_of(self._info, frame.shape))
+                lens = lens_of(self._info, frame.shape)
+                yield StampedFrame(name, stamp, frame, self._topics.namespace, lens, video=bool(recorded.picture))
             except FrameError as error:
                 self.skipped.add(f"frame {name}", error, listed=not recorded.same_fault)
 
