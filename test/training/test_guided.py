@@ -124,6 +124,16 @@ def test_the_right_look_with_ruined_detail_does_not_beat_the_untranslated_frames
     assert right < method.baselines()["untranslated"]["score"] < min(blurred, harsh)
 
 
+def test_only_a_generator_without_a_guide_may_paint_over_a_little(domains, monkeypatch):
+    monkeypatch.setattr("offline_training.methods.guided.method.lost_structure", lambda *_: 0.08)
+    config = load_config("dirt-small", [*TINY, "validation_size=1"])
+    data = Domains.under(domains, config)
+    free, charged = (
+        GuidedMethod(config, data, Planted(1), guide).validate(Planted(1)) for guide in (None, lambda images, _: images)
+    )
+    assert free["score"] == free["distance"] == charged["distance"] < charged["score"]
+
+
 def test_structure_is_lost_to_blur_and_noise_and_not_to_light():
     images = stacked([Drive((144, 256)).frame(0).pixels])
     dimmed = 0.1 * images * torch.tensor(WARM)[:, None, None] * torch.linspace(0.5, 1, 256) + 0.2

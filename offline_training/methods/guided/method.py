@@ -32,6 +32,7 @@ Guide = Callable[[Tensor, Tensor], Tensor]
 
 MAX_STYLE_FRAMES, MIN_SCORED = 2000, 24
 OVERSHOOT_WEIGHT = 5.0
+PAINTED_OVER = 0.1  # So much structure is free without a guide, since the occlusion is then the generator's to paint.
 STYLE_0_SHARE = 0.25
 LOST_WEIGHT = 3.0  # A result that loses a third of the structure must halve the distance to break even.
 SHIFT = 16  # The discriminator's view moves by up to this, so that it cannot learn few frames by heart.
@@ -185,8 +186,9 @@ class GuidedMethod(TranslationMethod[GuidedConfig, Styled]):
                 yield batch._replace(source=both[number % 2, None])
 
         distance, lost = self._distance_under_guide(results()), float(np.mean(losses))
+        charged = lost if self._guide else max(0, lost - PAINTED_OVER)
         return {
-            "score": distance * (1 + LOST_WEIGHT * lost),
+            "score": distance * (1 + LOST_WEIGHT * charged),
             "distance": distance,
             "lost": lost,
             "change": float(np.mean(changes)),
