@@ -141,6 +141,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--only", default="", help="run the disturbances whose name holds this")
     options.add_argument("--height", type=int, default=720, help="of a 16:9 frame")
+    options.add_argument("--seconds", type=float, help="for each; the default outlasts every lease and load")
     arguments = options.parse_args()
     keep_freed_frames()
     print_machine()
@@ -161,7 +162,8 @@ def main() -> None:
         }
         for name, disturbance in disturbances.items():
             if arguments.only in name:
-                print(f"{name}: {measure(node, frames, disturbance, folder)}", flush=True)
+                timed = disturbance._replace(seconds=arguments.seconds or disturbance.seconds)
+                print(f"{name}: {measure(node, frames, timed, folder)}", flush=True)
 
 
 if __name__ == "__main__":
