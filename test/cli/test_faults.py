@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from offline_training.methods.guided import distance
 from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.recordings.video import write_video
 
@@ -30,6 +31,7 @@ def inputs(tmp_path_factory):
         save(folder / f"stills/{number}.png", rgb)
         save(folder / f"sunny/{number}.png", rgb)
     write_domains(folder / "domains")
+    distance.backbone()  # Into the cache, since the commands run with no route out.
     return folder
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import timm
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor
 
 from weather_i2i_ros.errors import ModelError
@@ -17,8 +18,11 @@ def best_device() -> torch.device:
 
 
 def frozen(name: str, **options: Any) -> Any:
+    """Once its weights are in the cache, the hub is not asked again."""
     try:
-        network: Any = timm.create_model(name, pretrained=True, **options)
+        cached = timm.is_model(name) and try_to_load_from_cache(f"timm/{name}", "model.safetensors")
+        source = {"file": cached} if isinstance(cached, str) else None
+        network: Any = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
     except (OSError, RuntimeError) as error:
         raise ModelError(f"cannot load timm/{name}: {error}") from error
     return network.eval().requires_grad_(False).to(best_device(), memory_format=torch.channels_last)
