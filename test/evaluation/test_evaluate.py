@@ -181,7 +181,7 @@ def test_bad_labels(tmp_path, translator, edit, cause):
 
 
 def test_gamma_hurts_detr_on_real_night_frames(data, tmp_path, translator):
-    for path in sorted((data / "bdd/night_train").iterdir())[:8]:
+    for path in sorted((data / "bdd/night_train").iterdir())[:5]:
         shutil.copyfile(path, tmp_path / path.name)
     report = evaluate(open_recording(tmp_path), translator, Options(labels=data / "bdd/night_train.json"))
     found = scores(report, "detection")

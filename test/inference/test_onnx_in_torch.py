@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from offline_training.engine.export import _save_onnx, export_model
+from offline_training.engine.export import save_onnx, export_model
 from offline_training.networks.generator import Generator, always
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.inference import onnx_in_torch
@@ -47,7 +47,7 @@ def exported(tmp_path_factory):
     torch.manual_seed(0)
     module, x = EveryOperator().eval().requires_grad_(False), torch.randn(1, 4, 10, 14)
     path = tmp_path_factory.mktemp("operators") / "graph.onnx"
-    _save_onnx(module, (x,), path)
+    save_onnx(module, (x,), path)
     return path.read_bytes(), x, module(x)
 
 
