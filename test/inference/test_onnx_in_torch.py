@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from offline_training.engine.export import save_onnx, export_model
+from offline_training.engine.export import export_model, save_onnx
 from offline_training.networks.generator import Generator, always
 from weather_i2i_ros.errors import BackendError
 from weather_i2i_ros.inference import onnx_in_torch
