@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from offline_training.methods.conditions.examples import LOOKS
 from offline_training.methods.config import RunConfig
+from offline_training.methods.simulation.config import require_relative, require_shares
 from offline_training.networks.build import GeneratorSettings
 from weather_i2i_ros.settings import require, require_one_of, require_within
 
@@ -23,10 +24,8 @@ class ConditionsSettings:
         require_within(self, pairs=(1, 1e6))
         for name in self.looks:
             require_one_of("look", name, LOOKS)
-        shares = self.looks.values()
-        require(sum(shares) > 0 and min(shares) >= 0, "looks need shares of 0 or more, not all 0")
-        for pattern in self.photographs:
-            require(pattern[:1] not in ("", "/"), f"{pattern!r} must be a pattern relative to --data")
+        require_shares("looks", self.looks)
+        require_relative(self.photographs)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,15 @@ from weather_i2i_ros.settings import require, require_one_of, require_within
 _REMOVED_CONDITIONS = "night", "gentle_night", "bright_night"
 
 
+def require_shares(key: str, shares: dict[str, float]) -> None:
+    require(sum(shares.values()) > 0 and min(shares.values()) >= 0, f"{key} need shares of 0 or more, not all 0")
+
+
+def require_relative(patterns: list[str]) -> None:
+    for pattern in patterns:
+        require(pattern[:1] not in ("", "/"), f"{pattern!r} must be a pattern relative to --data")
+
+
 @dataclass(frozen=True)
 class SimulationSettings:
     """Training on simulated weather over clear photographs."""
@@ -42,10 +51,8 @@ class SimulationSettings:
                 f"the condition {name!r} was removed; use lit_night to brighten night, or unchanged_night to leave it",
             )
             require_one_of("condition", name, CONDITIONS)
-        shares = self.conditions.values()
-        require(sum(shares) > 0 and min(shares) >= 0, "conditions need shares of 0 or more, not all 0")
-        for pattern in self.photographs:
-            require(pattern[:1] not in ("", "/"), f"{pattern!r} must be a pattern relative to --data")
+        require_shares("conditions", self.conditions)
+        require_relative(self.photographs)
 
 
 @dataclass(frozen=True, kw_only=True)
