@@ -113,6 +113,7 @@ setup(
         "rosbags>=0.11,<0.12",  # Its internals are imported.
         "scipy>=1.13",  # Numba imports any that it finds, and apt's is built on NumPy 1.
         "simplejpeg>=1.8",
+        "threadpoolctl>=3",
         "tqdm",
         "zlib-ng",  # Its CRC-32 is several times quicker than zlib's, which would hold MCAP back.
         "zstandard",

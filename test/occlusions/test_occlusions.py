@@ -15,6 +15,7 @@ from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.occlusions import KINDS
 from weather_i2i_ros.occlusions.blur import blurred, defocus
 from weather_i2i_ros.occlusions.cover import View
+from weather_i2i_ros.occlusions.dirt import Dirt
 
 from support.pictures import difference, lamp_at_night
 
@@ -201,3 +202,21 @@ def test_bad_parameters(kind, options, cause):
 def test_every_parameter_is_in_the_manual(kind, request):
     manual = (request.config.rootpath / "docs/occlusions.md").read_text()
     assert all(f"`{field.name}`" in manual for field in dataclasses.fields(Occlusion(kind).occluder))
+
+
+def test_a_frame_is_rendered_on_one_pytorch_thread_and_leaves_the_callers_count(day):
+    counts = []
+
+    class Counting(Dirt):
+        def lit(self, cover, scene, view):
+            counts.append(torch.get_num_threads())
+            return cover
+
+    occlusion, before = Occlusion("dirt"), torch.get_num_threads()
+    occlusion.occluder = Counting()
+    torch.set_num_threads(2)
+    try:
+        occlusion(day)
+        assert (counts, torch.get_num_threads()) == ([1], 2)
+    finally:
+        torch.set_num_threads(before)

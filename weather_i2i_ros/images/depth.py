@@ -12,5 +12,6 @@ def depth_in_metres(values: Array) -> Array:
         raise FrameError(
             f"depth must be one channel of float metres or 16-bit millimetres, not {values.dtype} {values.shape}"
         )
-    metres = values.astype(np.float32) / (1 if values.dtype.kind == "f" else 1000)
-    return np.where(metres > 0, metres, np.float32(np.nan))
+    metres: Array = np.divide(values, 1 if values.dtype.kind == "f" else 1000, dtype=np.float32)
+    metres[metres <= 0] = np.nan
+    return metres

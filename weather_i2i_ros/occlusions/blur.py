@@ -1,4 +1,7 @@
-"""Gaussian blur, for defocus and for the glow around lamps."""
+"""Gaussian blur and resizing of small planes, for defocus and for the glow around lamps.
+
+Where no gradient is wanted, OpenCV does the same sums more quickly than PyTorch.
+"""
 
 import functools
 import math
@@ -7,6 +10,9 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+
+from weather_i2i_ros.images.frame import Array
+from weather_i2i_ros.inference.fields_torch import resize
 
 REFERENCE_WIDTH = 512  # Sizes and `sigma` are in pixels of a frame this wide.
 _SHORT_KERNEL = 5.0  # Up to this sigma in pixels, a convolution is quicker than two matrix products.
@@ -18,11 +24,24 @@ def defocus(planes: Tensor, sigma: Tensor | float) -> Tensor:
     As two matrix products: there is no kernel size to jump as `sigma` changes, and no padding.
     """
     sigma_pixels = sigma * (planes.shape[2] / REFERENCE_WIDTH) + 1e-2
-    plain = planes.is_cpu and planes.dtype == torch.float32 and not planes.requires_grad
-    if plain and not isinstance(sigma_pixels, Tensor) and sigma_pixels < _SHORT_KERNEL:
+    if _is_plain(planes) and not isinstance(sigma_pixels, Tensor) and sigma_pixels < _SHORT_KERNEL:
         return _convolved(planes, sigma_pixels)
     down, across = (_matrix(size, sigma_pixels, planes.dtype, planes.device) for size in planes.shape[1:])
     return down @ planes @ across.T
+
+
+def resized(planes: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """(C, h, w) planes at another size, bilinearly."""
+    if not _is_plain(planes):
+        return resize(planes[None], shape)[0]
+    result = np.empty((len(planes), *shape), np.float32)
+    for plane, target in zip(planes.contiguous().numpy(), result, strict=True):
+        cv2.resize(plane, (shape[1], shape[0]), target)
+    return torch.from_numpy(result)
+
+
+def _is_plain(planes: Tensor) -> bool:
+    return planes.is_cpu and planes.dtype == torch.float32 and not planes.requires_grad
 
 
 def blurred(planes: Tensor, gaussians: tuple[tuple[float, float], ...]) -> Tensor:
@@ -61,6 +80,13 @@ def _convolved(planes: Tensor, sigma: float) -> Tensor:
     result = np.empty_like(source)
     for plane, blurred in zip(source, result, strict=True):
         cv2.sepFilter2D(plane, -1, kernel, kernel, blurred, borderType=cv2.BORDER_CONSTANT)
-    down, across = (np.convolve(np.ones(n, np.float32), kernel[:, 0])[reach:-reach] for n in source.shape[1:])
-    result *= np.outer(1 / down, 1 / across)  # Near an edge, only part of the kernel lies in the frame.
+    result *= _edge_gain(*source.shape[1:], reach, sigma)
     return torch.from_numpy(result)
+
+
+@functools.lru_cache(8)
+def _edge_gain(height: int, width: int, reach: int, sigma: float) -> Array:
+    """Near an edge, only part of the kernel lies in the frame."""
+    kernel = cv2.getGaussianKernel(2 * reach + 1, sigma, cv2.CV_32F)[:, 0]
+    down, across = (np.convolve(np.ones(n, np.float32), kernel)[reach:-reach] for n in (height, width))
+    return np.outer(1 / down, 1 / across)

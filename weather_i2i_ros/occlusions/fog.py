@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from weather_i2i_ros.inference.fields_torch import resize
+from weather_i2i_ros.occlusions.blur import resized
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of
 from weather_i2i_ros.occlusions.light import daylight, glow
 from weather_i2i_ros.settings import require, require_within
@@ -70,14 +70,14 @@ class Atmosphere(Occluder):
             else scene.new_tensor(_DAY_AIRLIGHT).T[..., None]
         )
         # Beyond this optical depth nothing is left but subnormal numbers, which are slow.
-        return Cover(1 - torch.exp((-self.extinction() * depth).clamp(min=-30))[None], airlight.square())
+        return Cover(1 - (-self.extinction() * depth).clamp_(min=-30).exp_()[None], airlight.square())
 
     def lit(self, cover: Cover, scene: Tensor, view: View) -> Cover:
         layer = cover.layer if self.airlight else cover.layer * daylight(scene).square()
         if view.lamps:
             shape = view.lamps.light.shape[1:]
-            through = (1 - resize(cover.opacity[None], shape)[0] - 1e-6).clamp(min=1e-12)
-            layer = resize(layer[None], shape)[0] + glow(view.lamps.light * through**_HALO_EXTINCTION)
+            through = (1 - resized(cover.opacity, shape) - 1e-6).clamp(min=1e-12)
+            layer = resized(layer, shape) + glow(view.lamps.light * through**_HALO_EXTINCTION)
         return cover._replace(layer=layer)
 
     def optics(self, view: View) -> tuple[float, float]:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from weather_i2i_ros.inference.fields_torch import resize
+from weather_i2i_ros.occlusions.blur import resized
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View, colour_of
 from weather_i2i_ros.occlusions.light import glow, night
 from weather_i2i_ros.settings import require, require_one_of, require_within
@@ -65,7 +65,7 @@ class Glare(Occluder):
                 tint = colour_of(self.colour or colour, scene).square()
                 light = light + share * tint * self._scattered(sources(view), view).to(scene)
         if view.lamps:
-            light = light + resize(_BLOOM * glow(view.lamps.light)[None], view.within(_WIDTH))[0]
+            light = light + resized(_BLOOM * glow(view.lamps.light), view.within(_WIDTH))
         # A sensor's response flattens towards white, so a strong veil hides the scene rather than adds to it.
         brightest = light.amax(0, keepdim=True) + 1e-9
         return Cover(1 - torch.exp((-self.veil / _WHITE * brightest).clamp(min=-30)), light * (_WHITE / brightest))
@@ -107,7 +107,7 @@ class Glare(Occluder):
         columns, rows = ((torch.arange(size) + 0.5) / size for size in (width, height))
         streaks = torch.from_numpy(np.random.default_rng(view.key).standard_normal(_RAYS).astype(np.float32)).tanh()
         # Scratches are fixed in the glass, so every source has the same rays, alike on opposite sides.
-        pattern = 1 + self.rays * resize(torch.cat([streaks, streaks[:1]])[None, None, None], (1, 16 * _RAYS))[0, 0, 0]
+        pattern = 1 + self.rays * resized(torch.cat([streaks, streaks[:1]])[None, None], (1, 16 * _RAYS))[0, 0]
         total = torch.zeros(height, width)
         for source in sources:
             x, y = columns - source.x, (rows - source.y)[:, None] * (height / width)

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.inference.fields_torch import resize
-from weather_i2i_ros.occlusions.blur import blurred, defocus
+from weather_i2i_ros.occlusions.blur import blurred, defocus, resized
 
 SCENE_SHAPE = 72, 128  # All that any occluder needs to see of the frame.
 DAYLIGHT_LEVEL = 0.42
@@ -56,7 +56,7 @@ def clipped(levels: Tensor) -> Tensor:
 def glow(light: Tensor) -> Tensor:
     """The halos that (3, h, w) light makes when it is scattered."""
     skirts = blurred(functional.avg_pool2d(light, 2, ceil_mode=True), _HALO_SKIRTS)
-    return _HALO_CORE[1] * defocus(light, _HALO_CORE[0]) + resize(skirts[None], light.shape[1:])[0]
+    return _HALO_CORE[1] * defocus(light, _HALO_CORE[0]) + resized(skirts, light.shape[1:])
 
 
 def look_at(image: Tensor) -> tuple[Tensor, Lamps | None]:

@@ -18,6 +18,7 @@ from weather_i2i_ros.occlusions.blend import blend_frame
 from weather_i2i_ros.occlusions.chance import key_of
 from weather_i2i_ros.occlusions.cover import Cover, Occluder, View
 from weather_i2i_ros.occlusions.light import look_at_pixels
+from weather_i2i_ros.occlusions.one_thread import one_torch_thread
 from weather_i2i_ros.occlusions.parameters import make_occluder
 from weather_i2i_ros.occlusions.ramp import Ramp
 from weather_i2i_ros.occlusions.rendering import render
@@ -114,6 +115,7 @@ class Occlusion(Renderer):
         return cls(kind, **given | values)
 
     @torch.no_grad()
+    @one_torch_thread()
     def process(
         self,
         frame: Frame,
