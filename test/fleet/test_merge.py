@@ -99,3 +99,20 @@ def test_the_merged_state_of_a_harm(tmp_path, own, objects, expected):
         report = {"format_version": 2, "tasks": {"t": harm}, "cannot_judge": [], "warnings": []}
         (tmp_path / str(number)).write_text(json.dumps(report))
     assert merge({path.name: path for path in tmp_path.iterdir()})["verdicts"]["t"]["model"] == expected
+
+
+def test_a_harm_at_night_that_no_single_recording_shows_is_found_across_the_fleet(tmp_path):
+    def results(frames, gain):
+        methods = {method: {"score": 50} for method in ("raw", "gamma", "clahe")}
+        return {"frames": frames, "methods": methods | {"model": {"score": 50 + gain, "verdict": "inconclusive"}}}
+
+    for number in range(6):
+        conditions = {"fog": results(6, 9 + number), "night": results(3, -3 - number)}
+        own = task("AP", 0) | results(9, 5 + number / 3) | {"conditions": conditions}
+        (tmp_path / str(number)).write_text(json.dumps({"tasks": {"t": own, "changed": own | {"kind": "figure"}}}))
+    report = merge({path.name: path for path in tmp_path.iterdir()})
+    night = report["tasks"]["t"]["conditions"]["night"]
+    assert (night["frames"], night["methods"]["model"]["difference"]) == (18, pytest.approx(-5.5))
+    assert report["verdicts"]["t"]["model"] == "helps"
+    assert "AP: the model hurts on the night frames, though not on the whole." in report["warnings"]
+    assert "night<small>18 frames" in render("fleet.html", recordings={}, **report).decode()

@@ -14,6 +14,7 @@ from weather_i2i_ros.evaluation.verdicts import HURTS, NOT_RULED_OUT, WITHIN_TOL
 from weather_i2i_ros.images.frame import Array
 
 DESCRIBED = "title", "unit", "note", "kind", "higher_is_better", "tolerance"
+PARTS_BY_CONDITION = *CONDITIONS, SOILED, BLOCKED
 MAX_WINDOWS, MIN_WINDOWS, WINDOW_FRAMES = 12, 3, 4
 
 
@@ -53,8 +54,7 @@ def judge_all(
 
 def by_condition(conditions: Sequence[str], lens: Sequence[str]) -> dict[str, Array]:
     """Which frames are in each condition that was seen. Those with a soiled or blocked lens are also listed apart."""
-    chosen = {name: np.array(conditions) == name for name in CONDITIONS}
-    chosen |= {name: np.array(lens) == name for name in (SOILED, BLOCKED)}
+    chosen = {name: np.array(conditions if name in CONDITIONS else lens) == name for name in PARTS_BY_CONDITION}
     return {name: frames for name, frames in chosen.items() if frames.any()}
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 
 from weather_i2i_ros.evaluation.advice import ABOUT_PEOPLE, advise, people_warning, why_it_cannot_judge
 from weather_i2i_ros.evaluation.measures.detection import class_key
+from weather_i2i_ros.evaluation.results import PARTS_BY_CONDITION, hurt_conditions
 from weather_i2i_ros.evaluation.run import FORMAT_VERSION, METHODS
 from weather_i2i_ros.evaluation.sample import MODEL
-from weather_i2i_ros.evaluation.task import FIGURE, HARM, Ratio
+from weather_i2i_ros.evaluation.task import FIGURE, HARM, Ratio, Task
 from weather_i2i_ros.evaluation.verdicts import (
     BETTER,
     HELPS,
@@ -32,7 +34,7 @@ from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.perception.boxes import PERSON, VEHICLE
 
 _DESCRIBED = "title", "unit", "kind", "higher_is_better", "tolerance"
-_KEPT = "frames", "methods", "class", "objects", "threshold", "at_most"
+_KEPT = "frames", "methods", "class", "objects", "threshold", "at_most", "conditions"
 _SUMMARISED = "advice", "provenance", "cannot_judge", "warnings", "left_out"
 _LISTED = 5
 _DETECTION = "detection"
@@ -120,6 +122,7 @@ def _warnings(tasks: dict[str, Any], summaries: dict[str, dict[str, Any]]) -> It
     }
     if hurt:
         yield f"The model hurts on {_listed(sorted(hurt))}, though not on the whole. Read those reports."
+    yield from hurt_conditions(tasks)
     detected = any("detector" in own["inputs"] for own in summaries.values())
     people = tasks.get(class_key("objects_lost", PERSON), {}).get("objects", 0)
     if warning := people_warning(people if detected else None):
@@ -163,8 +166,30 @@ def _keyed(groups: list[_Group]) -> dict[str, _Group]:
 
 
 def _merged(key: str, group: _Group, groups: list[_Group]) -> dict[str, Any]:
+    parts = group.tasks
+    first = next(iter(parts.values()))
+    task = partial(Ratio.task, key=key, note="", at_most=first.get("at_most", False), **group.described)
+    conditions = {name: own for name in PARTS_BY_CONDITION if (own := _in_condition(parts, name))}
+    return {
+        **group.described,
+        "title": group.described["title"] + _what_differs(group, groups),
+        **{name: first[name] for name in ("class", "threshold", "at_most") if name in first},
+        **({"objects": sum(part.get("objects", 0) for part in parts.values())} if "objects" in first else {}),
+        **_judged(task, parts),
+        "conditions": {name: _judged(task, own) for name, own in conditions.items()},
+        "by_recording": {name: part["methods"] for name, part in parts.items()},
+    }
+
+
+def _in_condition(parts: dict[str, Any], condition: str) -> dict[str, Any]:
+    """By recording, the results on its frames of that condition."""
+    found = {name: part.get("conditions", {}).get(condition) for name, part in parts.items()}
+    return {name: own for name, own in found.items() if own and all(method in own["methods"] for method in METHODS)}
+
+
+def _judged(task_of: Callable[[Ratio], Task], parts: dict[str, Any]) -> dict[str, Any]:
     """A figure is the recordings' mean, weighted by their frames. Each recording is one piece of evidence."""
-    parts, mean = group.tasks, Ratio()
+    mean = Ratio()
     results = {method: [part["methods"][method] for part in parts.values()] for method in METHODS}
     for number, part in enumerate(parts.values()):
         for method in METHODS:
@@ -174,9 +199,7 @@ def _merged(key: str, group: _Group, groups: list[_Group]) -> dict[str, Any]:
         wrong, everything = (weights @ [result.get("tally", [0, 0]) for result in results[method]]).tolist()
         return wrong, everything
 
-    first = next(iter(parts.values()))
-    task = mean.task(key, note="", at_most=first.get("at_most", False), **group.described)
-    task = replace(task, tally=tally if "tally" in results[MODEL][0] else None)
+    task = replace(task_of(mean), tally=tally if "tally" in results[MODEL][0] else None)
     changed = {method: np.array([not own.get("unchanged") for own in results[method]]) for method in METHODS}
     judged = judge(task, METHODS, Evidence.of([None] * len(parts), changed=changed))
     for method in METHODS[1:] if task.kind != FIGURE else ():
@@ -185,15 +208,7 @@ def _merged(key: str, group: _Group, groups: list[_Group]) -> dict[str, Any]:
         own = {each.get("against", {}).get(other, {}).get("verdict") for each in results[MODEL]}
         if len(parts) < MIN_SEGMENTS and own in ({BETTER}, {WORSE}):
             result["verdict"] = own.pop()
-    return {
-        **group.described,
-        "title": group.described["title"] + _what_differs(group, groups),
-        **{name: first[name] for name in ("class", "threshold", "at_most") if name in first},
-        **({"objects": sum(part.get("objects", 0) for part in parts.values())} if "objects" in first else {}),
-        **judged,
-        "frames": sum(part["frames"] for part in parts.values()),
-        "by_recording": {name: part["methods"] for name, part in parts.items()},
-    }
+    return judged | {"frames": sum(part["frames"] for part in parts.values())}
 
 
 def _heed_recordings(result: dict[str, Any], own: dict[str, dict[str, Any]], kind: str) -> None:
