@@ -103,7 +103,7 @@ def advise(report: Report) -> dict[str, Any]:
         reasons.append(f"Every harm that was measured is within tolerance for {NAMES[choice]}.")
         return advice(SERVE, choice, f"Serve {NAMES[choice]}.", _SERVED_AS[choice])
     if hurt:
-        return advice(SERVE, RAW, "Keep the raw frames.", "A lower --strength, or a tuned model, may pass.")
+        return advice(SERVE, RAW, "Keep the raw frames.", "A lower --strength may pass, or tuning on more frames.")
     if report["cannot_judge"]:
         steps = (f"{_capital(reason)}." for reason in report["cannot_judge"])
         return advice(COLLECT_MORE, None, "Collect more: there is no verdict yet.", *steps)
