@@ -39,8 +39,6 @@ EXTRAS = {
         "transformers>=4.45",
     ],
     "dev": [
-        "torch==2.14.1",
-        "torchvision==0.29.1",
         "albumentations",
         "colcon-core",
         "colcon-bash",
@@ -58,6 +56,7 @@ EXTRAS = {
         "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
         "tensorrt-rtx-cu13-libs; platform_machine == 'x86_64'",
         "torchmetrics",
+        "torchvision",
         "types-protobuf",
         "types-PyYAML",
         "types-tqdm",
