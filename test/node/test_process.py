@@ -115,13 +115,14 @@ def test_a_launch_argument_wins_over_every_section_of_a_parameter_file(workspace
     sections = dict.fromkeys(("/**", node, "/**/translate_node"), "seed: 1, strength: 0.25, cameras: [a], severity: 2")
     (tmp_path / "mine.yaml").write_text("".join(f"{k}: {{ros__parameters: {{{v}}}}}\n" for k, v in sections.items()))
     arguments = [f"params_file:={tmp_path}/mine.yaml", "seed:=7", "strength:=1e-5", "cameras:=y", "backend:=cpu"]
+    arguments += ["ramp:=0=0,30=5"]
     arguments += [f"namespace:={namespace}"] if nested else []
     with running(workspace("ros2", "launch", "weather_i2i_ros", "translate.launch.py", *arguments)):
         client = peer.node.create_client(GetParameters, f"{node}/get_parameters")
         peer.until(client.service_is_ready)
-        answer = client.call_async(GetParameters.Request(names=["seed", "strength", "cameras", "severity"]))
+        answer = client.call_async(GetParameters.Request(names=["seed", "strength", "cameras", "severity", "ramp"]))
         peer.until(answer.done)
-    assert [parameter_value_to_python(value) for value in answer.result().values] == [7, 1e-5, ["y"], 2]
+    assert [parameter_value_to_python(value) for value in answer.result().values] == [7, 1e-5, ["y"], 2, "0=0,30=5"]
 
 
 @pytest.mark.parametrize("launched", [False, True])
