@@ -5,6 +5,8 @@ import pytest
 import torch
 
 from offline_training.config import load_config
+from offline_training.methods.simulation import optics
+from offline_training.methods.simulation.batches import draw_frames
 from offline_training.methods.simulation.method import SimulatedWeather
 from offline_training.methods.simulation.photographs import prepared
 from offline_training.methods.simulation.scenes import Scenes
@@ -14,6 +16,9 @@ from offline_training.run import train
 from weather_i2i_ros import Translator
 from weather_i2i_ros.cli.main import main
 from weather_i2i_ros.errors import SettingError, TrainingError
+from weather_i2i_ros.evaluation.sweep import PACKAGED_WEATHER
+from weather_i2i_ros.occlusions.parameters import OCCLUDERS
+from weather_i2i_ros.occlusions.rendering import render
 
 from support.pictures import save
 from support.rtx import build_with_rtx
@@ -139,3 +144,11 @@ def test_every_simulated_condition_gives_frames_in_range_with_labels_inside(driv
         assert image.shape == target.shape == (3, 64, 96)
         assert 0 <= min(image.min(), target.min()) < max(image.max(), target.max()) <= 1
         assert ((scene.labels[:, :4] >= 0) & (scene.labels[:, :4] <= np.tile([96, 64], 2) + 1e-3)).all()
+
+
+def test_the_sweep_names_the_renderers_that_the_default_preset_uses(drive, monkeypatch):
+    used = set()
+    monkeypatch.setattr(optics, "render", lambda *given: used.add(type(given[1])) or render(*given))
+    scenes = Scenes([prepared(drive.frame(0).pixels, np.empty((0, 6), np.float32))])
+    draw_frames(scenes, load_config("default", []).simulation.conditions, 120, (32, 48), np.random.default_rng(0))
+    assert used == {OCCLUDERS[kind] for kind in PACKAGED_WEATHER}

@@ -31,7 +31,7 @@ SEVERITIES = range(MAX_SEVERITY + 1)
 LISTED, SHOWN = 10, 2
 CLAHE, RAMP = "clahe", "ramp"
 METHODS = RAW, CLAHE, MODEL
-PACKAGED_WEATHER = "fog", "rain", "snow"
+PACKAGED_WEATHER = "fog", "rain", "snow", "glare"
 """The kinds that the packaged model saw simulated in training."""
 _SWEPT = "detection", "segmentation", "depth", "agreement"
 

@@ -2,9 +2,10 @@
 
 from torch import Tensor
 
+from weather_i2i_ros.inference.fields_torch import resize
 from weather_i2i_ros.occlusions.blend import blend
 from weather_i2i_ros.occlusions.cover import Occluder, View
-from weather_i2i_ros.occlusions.light import look_at
+from weather_i2i_ros.occlusions.light import SCENE_SHAPE, look_at
 
 
 def render(image: Tensor, occluder: Occluder, view: View) -> tuple[Tensor, Tensor]:
@@ -12,6 +13,6 @@ def render(image: Tensor, occluder: Occluder, view: View) -> tuple[Tensor, Tenso
 
     The view holds all that is random, and any depth. Unless it has lamps, they are sought in the image.
     """
-    scene, lamps = look_at(image)
-    view = view._replace(lamps=view.lamps or lamps)
+    scene, lamps = (resize(image[None], SCENE_SHAPE)[0], view.lamps) if view.lamps else look_at(image)
+    view = view._replace(lamps=lamps)
     return blend(image, occluder.lit(occluder.cover(scene, view), scene, view), occluder.LINEAR, view.lamps)

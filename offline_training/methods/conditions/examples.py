@@ -11,8 +11,9 @@ from torch import Tensor
 
 from offline_training.engine.method import as_rgb
 from offline_training.methods.conditions.lookalikes import with_clutter, with_lookalikes
-from offline_training.methods.conditions.soiling import blurred, log_uniform, soiled
-from offline_training.methods.simulation import effects, weather
+from offline_training.methods.conditions.soiling import blurred, soiled
+from offline_training.methods.simulation import effects, optics, weather
+from offline_training.methods.simulation.optics import log_uniform
 from offline_training.methods.simulation.scenes import Scene, Scenes, Shape, clouds, colour, rows
 from weather_i2i_ros.conditions import CLEAR, DUSK, FOG, NIGHT
 from weather_i2i_ros.images.frame import Array
@@ -38,7 +39,7 @@ def _clouded(scene: Scene, rng: Generator) -> Tensor:
     ground = effects.saturated(scene.ground, rng.uniform(0.8, 1.6)) ** rng.uniform(1, 2) * rng.uniform(0.7, 1.2)
     cast = colour(rng, 0.04, (1 - 0.25 * rng.random(), 1, 1))
     image = effects.under_sky(scene, ground * cast, sky)
-    return image + effects.lamps(scene, rng, rng.integers(3), 0.1, 0.2)
+    return optics.in_clear_air(image.clamp(min=0), effects.lamps(scene, rng, rng.integers(3), 0.2), 0.1)
 
 
 def _city_night(scene: Scene, rng: Generator) -> Tensor:
@@ -49,7 +50,7 @@ def _city_night(scene: Scene, rng: Generator) -> Tensor:
     glints = (scene.ground - blurred(scene.ground, 3) - rng.uniform(0.05, 0.2)).relu() * rng.uniform(0, 5)
     lit = scene.ground ** rng.uniform(1, 2) * pools * rng.uniform(0, 0.6) + glints * pools.clamp(max=1)
     image = 0.7 * image + lit * (1 - scene.sky) * colour(rng, 0.08, (1 + 0.4 * rng.random(), 1, 1 - 0.4 * rng.random()))
-    lamps = effects.lamps(scene, rng, rng.integers(2, 14), 0.5, 0.5).expand_as(image)
+    lamps = effects.lamps(scene, rng, rng.integers(2, 14), 0.5)
     lamps = torch.lerp(lamps, lamps.amax(0), 0.7 * rng.random())
     halos = blurred(lamps, log_uniform(rng, 1, 4)) * rng.uniform(0, 3) + blurred(lamps, log_uniform(rng, 4, 14)) * 4
     streaks = cv2.blur(cv2.merge(list(lamps.roll(height // 4, 1).numpy())), (1 + width // 80, height // 4))

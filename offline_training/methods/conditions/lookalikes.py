@@ -6,9 +6,10 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from offline_training.methods.conditions.soiling import blurred, log_uniform, rendered
+from offline_training.methods.conditions.soiling import blurred
 from offline_training.methods.simulation.effects import as_planes, billows
 from offline_training.methods.simulation.obstructions import obstructed
+from offline_training.methods.simulation.optics import log_uniform, rendered
 from offline_training.methods.simulation.scenes import Scene, clouds, colour, rows
 from weather_i2i_ros.images.frame import Array
 from weather_i2i_ros.occlusions.glare import Glare

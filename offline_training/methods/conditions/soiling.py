@@ -6,22 +6,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from offline_training.methods.simulation.optics import log_uniform, rendered
 from offline_training.methods.simulation.scenes import clouds, colour
-from weather_i2i_ros.occlusions.cover import Occluder, View
 from weather_i2i_ros.occlusions.dirt import Dirt
 from weather_i2i_ros.occlusions.raindrops import Raindrops
-from weather_i2i_ros.occlusions.rendering import render
 
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def rendered(image: Tensor, occluder: Occluder, rng: Generator) -> tuple[Tensor, Tensor]:
-    """The (3, H, W) image behind a random draw of the occluder, and its (1, H, W) opacity."""
-    return render(
-        image, occluder, View((image.shape[1], image.shape[2]), int(rng.integers(1 << 62)), 10 * rng.random())
-    )
+COVERED_SHARE = 0.25  # Of muddy lenses. With few such frames, mud that has no outline passes for fog.
 
 
 def blurred(image: Tensor, sigma: float) -> Tensor:
@@ -81,13 +71,14 @@ def _film(image: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
 
 
 def _mud(image: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
-    """From black mud to road salt, and from specks to a lens that is nearly covered."""
+    """From black mud to road salt, and from specks to a lens that is covered."""
+    covered = rng.random() < COVERED_SHARE
     tint = log_uniform(rng, 0.06, 0.55) * colour(rng, 0.05, (1 + (brown := 0.4 * rng.random()), 1, 1 - brown))
     mud = Dirt(
         alpha=min(1, rng.uniform(0.55, 1.25)),
         sigma=log_uniform(rng, 1.5, 9),
-        density=log_uniform(rng, 0.5, 7),
-        scale=log_uniform(rng, 0.6, 2.6),
+        density=rng.uniform(6, 10) if covered else log_uniform(rng, 0.5, 7),
+        scale=rng.uniform(1.5, 3) if covered else log_uniform(rng, 0.6, 2.6),
         colour=tint.flatten().clamp(max=1).tolist(),
     )
     return rendered(image, mud, rng)

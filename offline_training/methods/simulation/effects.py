@@ -1,4 +1,4 @@
-"""The parts that simulated weather is made of. Sizes are shares of the frame, so any frame size looks alike."""
+"""Skies, lamps, signs and the sensor. Sizes are shares of the frame, so any frame size looks alike."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from weather_i2i_ros.perception.boxes import SURE, TRAFFIC_LIGHT, VEHICLE
 WHITE, WARM, AMBER, RED, GREEN = (1, 1, 1), (1, 0.9, 0.7), (1, 0.6, 0.2), (1, 0.12, 0.06), (0.1, 1, 0.7)
 LAMP_COLOURS = WHITE, WARM, AMBER, RED, GREEN
 SIGNALS = (0.22, RED), (0.5, AMBER), (0.78, GREEN)  # Each lamp's place down a traffic light.
-DETECTOR_WIDTH = 640  # Noise, blur and flakes are sized for a frame this wide.
+DETECTOR_WIDTH = 640  # Noise and blur are sized for a frame this wide.
 
 
 def saturated(image: Tensor, amount: float) -> Tensor:
@@ -39,8 +39,8 @@ def day_sky(shape: Shape, rng: Generator) -> Tensor:
     return torch.lerp(blue * rng.uniform(0.7, 1.1), grey, (cloud * 0.4 + rng.uniform(-1, 2.5)).clamp(0, 1))
 
 
-def lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float, vehicles: float = 0.0) -> Tensor:
-    """(3, H, W) light to add: bright cores, each in a halo. Traffic lights are lit, and the share `vehicles`."""
+def lamps(scene: Scene, rng: Generator, count: int | np.integer, vehicles: float = 0.0) -> Tensor:
+    """(3, H, W) levels to add, without their halos. Traffic lights are lit, and the share `vehicles`."""
     height, width = scene.shape
     spots: list[tuple[float, float, float, Sequence[float]]] = [
         (
@@ -61,17 +61,10 @@ def lamps(scene: Scene, rng: Generator, count: int | np.integer, glow: float, ve
     for label in sure[sure[:, CLASS] == CLASSES.index(TRAFFIC_LIGHT)]:
         (left, top), (wide, tall), (y, tint) = label[:2], label[2:4] - label[:2], SIGNALS[rng.integers(len(SIGNALS))]
         spots.append((left + wide / 2, top + y * tall, min(0.35 * wide, 0.15 * tall), tint))
-    if not spots:
-        return torch.zeros(3, 1, 1)
     light = np.zeros((height, width, 3), np.float32)
     for x, y, radius, tint in spots:
         cv2.circle(light, (int(x), int(y)), int(radius), np.multiply(tint, rng.uniform(0.5, 1.8)).tolist(), -1)
-    small = cv2.resize(light, (96, 64), interpolation=cv2.INTER_AREA)
-    halo = cv2.GaussianBlur(small, (0, 0), rng.uniform(0.6, 1.5)) + cv2.GaussianBlur(small, (0, 0), rng.uniform(2, 5))
-    light = cv2.GaussianBlur(light, (0, 0), 0.3 + width / 700) + cv2.resize(
-        np.float32(2 * glow) * halo, (width, height)
-    )
-    return torch.from_numpy(light).permute(2, 0, 1)
+    return torch.from_numpy(cv2.GaussianBlur(light, (0, 0), 0.3 + width / 700)).permute(2, 0, 1)
 
 
 def signs(shape: Shape, rng: Generator) -> tuple[Tensor, Tensor]:
@@ -89,25 +82,6 @@ def signs(shape: Shape, rng: Generator) -> tuple[Tensor, Tensor]:
         box = np.s_[..., top : top + tall, left : left + wide]
         cover[box], colours[box] = 1, torch.lerp(face, letters, lettering)
     return cover, colours
-
-
-def falling(shape: Shape, rng: Generator, streaks: bool) -> Tensor:
-    """(H, W) cover from 0 to 1: streaks of rain, or flakes of snow."""
-    scale, cover = shape[1] / DETECTOR_WIDTH, np.zeros(shape, np.float32)
-    slant, density = rng.normal(0, 0.25), rng.random() ** (1.5 if streaks else 1)
-    for size, count in ((0.6, 6000), (1.1, 900), (2.2, 90)):
-        specks: Array = np.zeros(shape, np.float32)
-        places = (rng.integers(side, size=int(count * density * (0.5 if streaks else 1))) for side in shape)
-        specks[tuple(places)] = rng.uniform(3, 7) * (size * scale) ** 2
-        length = max(1, int(size * scale * (rng.uniform(8, 20) if streaks else rng.uniform(1, 4))))
-        kernel = np.zeros((length, length), np.float32)
-        start, end = [
-            (round((length - 1) * (0.5 + slant * side / 2)), (length - 1) * (side + 1) // 2) for side in (-1, 1)
-        ]
-        cv2.line(kernel, start, end, 1.0)
-        specks = cv2.filter2D(specks, -1, kernel / max(1, kernel.sum()) ** 0.6)
-        cover += cv2.GaussianBlur(specks, (0, 0), max(0.3, size * scale * (0.4 if streaks else 1)))
-    return torch.from_numpy(cover).clamp(0, 1)
 
 
 def sensor(image: Tensor, rng: Generator, noise: float = 1.5, blur: float = 0.8) -> Tensor:

@@ -11,10 +11,10 @@ from numpy.random import Generator
 from torch import Tensor
 
 from offline_training.engine.method import as_rgb
-from offline_training.methods.simulation import effects
+from offline_training.methods.simulation import effects, optics
 from offline_training.methods.simulation.effects import billows, lamps, saturated, sensor, under_sky
 from offline_training.methods.simulation.scenes import Scene, clouds, colour, rows
-from weather_i2i_ros.occlusions.fog import transmission
+from weather_i2i_ros.occlusions.fog import Atmosphere
 
 # CLAHE's clip limits. Frames are held near its look, which helps any detector; teachers then move them on from it.
 FOG_CLIP, RAIN_CLIP, SNOW_CLIP, NIGHT_CLIP, DAY_CLIP = 3.0, 3.0, 1.0, 2.0, 1.5
@@ -42,9 +42,9 @@ def day(scene: Scene, rng: Generator) -> Sample:
         image = under_sky(scene, ground * rng.uniform(0.55, 1), torch.tensor(1.2))
     else:
         image = under_sky(scene, ground * rng.uniform(0.75, 1.25), effects.day_sky(scene.shape, rng))
-    haze = transmission(scene.depth.clamp(max=150), rng.uniform(0, 0.001)) * (1 - 0.1 * rng.random() ** 2)
-    image = torch.lerp(torch.tensor(0.8), image, haze) * _white_balance(rng) ** 0.7
-    image = sensor(image + lamps(scene, rng, rng.integers(3), 0.1), rng)
+    haze = scene.depth.clamp(max=150) * 0.0004 * rng.random() ** 2 + 0.02 * rng.random() ** 4
+    image = optics.through_air(image, lamps(scene, rng, rng.integers(3)), optics.fog(rng, 0.8), haze, rng)
+    image = sensor(image * _white_balance(rng) ** 0.7, rng)
     return Sample(image, _equalised(image, DAY_CLIP), "clear", adverse=False, fidelity=0.3)
 
 
@@ -68,8 +68,8 @@ def wall(scene: Scene, rng: Generator) -> Sample:
 def fog(scene: Scene, rng: Generator) -> Sample:
     """From mist in the distance to a veil over everything, with lamps in it."""
     ground = saturated(scene.ground, rng.uniform(0.5, 1.2)) * rng.uniform(0.4, 0.95)
-    image = _veiled(scene, ground, rng, densities=(0.007, 0.1), nearby=0.55)
-    image = image + lamps(scene, rng, rng.integers(6) * (rng.random() < 0.4), rng.uniform(0.3, 1.2), rng.random())
+    lights = lamps(scene, rng, rng.integers(6) * (rng.random() < 0.4), rng.random())
+    image = _in_daylight(scene, ground, lights, rng, optics.fog, extinctions=(0.004, 0.075), nearby=0.45)
     return _exposed(image, rng, (0.3, 0.9, 1.12), FOG_CLIP)
 
 
@@ -77,13 +77,12 @@ def rain(scene: Scene, rng: Generator) -> Sample:
     """A grey sky, a wet road that mirrors it, spray and streaks."""
     shape, ground = scene.shape, saturated(scene.ground, rng.uniform(0.4, 1.3)) * rng.uniform(0.5, 1)
     ground = torch.lerp(ground, 0.6 + 0.06 * billows(rng, shape), _road(scene, rng) * rng.uniform(0, 0.7))
-    image = _veiled(scene, ground, rng, densities=(0.002, 0.04), nearby=0.35)
     spray = (
         0.25 * billows(rng, shape) + rng.uniform(-0.2, 0.4) - 2 * (rows(shape) - scene.horizon - 0.15).abs()
     ).relu()
-    image = torch.lerp(image, torch.tensor(0.8), spray.clamp(max=0.8))
-    image = torch.lerp(image, torch.tensor(0.9), effects.falling(shape, rng, streaks=True) * rng.uniform(0, 0.7))
-    image = image + lamps(scene, rng, rng.integers(4), rng.uniform(0.2, 0.8), rng.random())
+    ground = torch.lerp(ground, torch.tensor(0.8), spray.clamp(max=0.8))
+    lights = lamps(scene, rng, rng.integers(4), rng.random())
+    image = _in_daylight(scene, ground, lights, rng, optics.rain, extinctions=(0.0004, 0.022), nearby=0.15)
     return _exposed(image, rng, (0.35, 0.9, 1.15), RAIN_CLIP, blur=1.8)
 
 
@@ -94,9 +93,8 @@ def snow(scene: Scene, rng: Generator) -> Sample:
     white = 0.85 + rng.uniform(0.1, 0.6) * (grey - 0.42) + rng.uniform(0, 0.05) * clouds(rng, shape, 30)
     drifts = (clouds(rng, shape, 45) + billows(rng, shape) + 6 * (grey - rng.uniform(0.3, 0.8))).clamp(0, 1)
     ground = torch.lerp(ground, white, torch.maximum(_road(scene, rng) * rng.uniform(0.6, 1), drifts * rng.random()))
-    image = _veiled(scene, ground, rng, densities=(0.001, 0.07), nearby=0.35)
-    image = torch.lerp(image, torch.tensor(0.95), effects.falling(shape, rng, streaks=False) * rng.uniform(0.3, 1))
-    image = image + lamps(scene, rng, 0, rng.uniform(0.2, 0.8), 0.5 * rng.random())
+    lights = lamps(scene, rng, 0, 0.5 * rng.random())
+    image = _in_daylight(scene, ground, lights, rng, optics.snow, extinctions=(0.0004, 0.05), nearby=0.2)
     return _exposed(image, rng, (0.6, 0.95, 1.12), SNOW_CLIP)._replace(fidelity=SNOW_FIDELITY)
 
 
@@ -108,10 +106,10 @@ def dusk(scene: Scene, rng: Generator) -> Sample:
     light = rng.uniform(0.16, 0.45) * torch.exp(rng.uniform(0, 0.2) * clouds(rng, shape, 2))
     ground = saturated(scene.ground, rng.uniform(0.5, 1))
     dark = ground ** rng.uniform(0.9, 1.3) * light + rng.uniform(0, 0.03)
-    glow, (cover, sign) = lamps(scene, rng, rng.integers(6), 0.15, 0.4), effects.signs(shape, rng)
-    image = under_sky(scene, dark, sky.expand(3, *shape)) * cast + glow
-    target = under_sky(scene, ground, (0.6 + 0.4 * sky).expand(3, *shape)) * cast**0.5 + glow
-    image, target = (torch.lerp(frame, sign, cover) for frame in (image, target))
+    lights, (cover, sign) = lamps(scene, rng, rng.integers(6), 0.4), effects.signs(shape, rng)
+    image = under_sky(scene, dark, sky.expand(3, *shape)) * cast
+    target = under_sky(scene, ground, (0.6 + 0.4 * sky).expand(3, *shape)) * cast**0.5
+    image, target = (torch.lerp(optics.in_clear_air(frame, lights, 0.3), sign, cover) for frame in (image, target))
     dim_sky = scene.sky * (1 - cover) - cover
     return Sample(sensor(image, rng), target.clamp(0, 1), "dusk", adverse=True, fidelity=4.0, dim_sky=dim_sky)
 
@@ -125,7 +123,13 @@ def lit_night(scene: Scene, rng: Generator) -> Sample:
     cast = colour(rng, 0.25 * rng.random(), (1 + 0.4 * rng.random(), 1, 1 - 0.4 * rng.random()))
     glare = 0.1 * rng.random() ** 2 * torch.exp(0.5 * clouds(rng, shape, 2))
     image = (under_sky(scene, ground, sky) + glare) * cast
-    image = sensor(image + lamps(scene, rng, rng.integers(2, 40), rng.uniform(0.1, 1), 0.75), rng, noise=2, blur=1.5)
+    lights = lamps(scene, rng, rng.integers(2, 40), 0.75)
+    if rng.random() < 0.25:
+        air = (optics.fog, optics.rain, optics.snow)[rng.integers(3)](rng, rng.uniform(0.05, 0.25))
+        image = optics.through_air(image, lights, air, optics.optical_depth(scene, rng, (0.001, 0.015), 0.05), rng)
+    else:
+        image = optics.in_clear_air(image, lights, optics.log_uniform(rng, 0.1, 2.5))
+    image = sensor(optics.dazzled(image, rng) if rng.random() < 0.1 else image, rng, noise=2, blur=1.5)
     return Sample(image, _equalised(image, NIGHT_CLIP), "night", adverse=True, fidelity=2.0)
 
 
@@ -150,14 +154,20 @@ def _road(scene: Scene, rng: Generator) -> Tensor:
     return below * lit * torch.from_numpy(cv2.blur(free, (1 + scene.shape[1] // 90,) * 2))
 
 
-def _veiled(scene: Scene, ground: Tensor, rng: Generator, densities: tuple[float, float], nearby: float) -> Tensor:
-    """Koschmieder's law. `densities` bound the extinction per metre; up to `nearby` is lost at any distance."""
-    shape = scene.shape
-    density = np.exp(rng.uniform(*np.log(densities))) * torch.exp(0.2 * clouds(rng, shape, 3))
-    clear_air_m = rng.uniform(0, 14) * (rng.random() < 0.5)
-    through = transmission((scene.depth - clear_air_m).clamp(min=0), density) * (1 - nearby * rng.random() ** 1.5)
-    shading = 1 + rng.uniform(0, 0.05) * clouds(rng, shape, 3) - rng.uniform(-0.08, 0.3) * rows(shape)
-    return torch.lerp(rng.uniform(0.8, 0.92) * shading, ground, through * (1 - scene.sky))
+def _in_daylight(
+    scene: Scene,
+    ground: Tensor,
+    lights: Tensor,
+    rng: Generator,
+    air: Callable[[Generator, float], Atmosphere],
+    extinctions: tuple[float, float],
+    nearby: float,
+) -> Tensor:
+    """Under an overcast sky that is a little uneven; see `optics.optical_depth`."""
+    depth = optics.optical_depth(scene, rng, extinctions, nearby)
+    image = optics.through_air(ground, lights, air(rng, rng.uniform(0.8, 0.92)), depth, rng)
+    shading = rng.uniform(0, 0.05) * clouds(rng, scene.shape, 3) - rng.uniform(-0.08, 0.3) * rows(scene.shape)
+    return image * (1 + shading * (1 - torch.exp(-depth)).sqrt())
 
 
 def _white_balance(rng: Generator) -> Tensor:
@@ -166,7 +176,11 @@ def _white_balance(rng: Generator) -> Tensor:
 
 
 def _exposed(
-    image: Tensor, rng: Generator, exposures: tuple[float, float, float], clip_limit: float, blur: float = 1.0
+    image: Tensor,
+    rng: Generator,
+    exposures: tuple[float, float, float],
+    clip_limit: float,
+    blur: float = 1.0,
 ) -> Sample:
     """`exposures` is the lowest, the likeliest and the highest."""
     image = image * _white_balance(rng)
