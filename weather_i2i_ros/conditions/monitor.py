@@ -13,6 +13,8 @@ from weather_i2i_ros.conditions.freeze import Freeze
 from weather_i2i_ros.conditions.network import load_network
 from weather_i2i_ros.conditions.soiling import Soiling
 from weather_i2i_ros.conditions.thresholds import Thresholds
+from weather_i2i_ros.conditions.unsharpen import unsharpen
+from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images.frame import Array, Frame, rgb_frame
 from weather_i2i_ros.inference.fields import reduce
 from weather_i2i_ros.inference.scene_mask import MaskSource, SceneMask
@@ -25,6 +27,8 @@ SECOND_LOOK_S = 0.3  # After a view that disagrees with those before it. A vehic
 SAVED_LOOKS = 3  # For sudden changes and second looks. They are earned, so that no flicker can raise the average cost.
 SUDDEN = 1.2  # A change in the square roots of the samples' mean and deviation: 25 levels by day, and 8 at night.
 SMOOTHING_S = 1.5
+FADING_S = 0.4  # Of the sharpening, where soiling comes or goes.
+SURELY_SOILED = 0.1, 0.6  # Between these shares of a cell, its sharpening goes from all to none.
 READING_KEYS = "condition", "lens", "frozen", "hidden"
 
 
@@ -58,6 +62,8 @@ class Monitor:
         self.thresholds = Thresholds(**thresholds)
         self.network = load_network(model)
         self.region = _Region(None if mask is None else SceneMask(mask), self.network.shape)
+        dot = Frame(np.zeros((1, 1, 3), np.uint8), False)
+        unsharpen(dot, dot, np.zeros((1, 1)))  # Compiles the loop before any frame.
 
     def masked(self, mask: SceneMask | None) -> "Monitor":
         """One with another mask, which shares this one's network."""
@@ -78,6 +84,7 @@ class _Region:
     """A camera's scene mask, at the sizes that it is needed in."""
 
     def __init__(self, mask: SceneMask | None, shape: tuple[int, int]) -> None:
+        self.given = mask
         self._scene: Array = np.ones((1, 1), np.uint8)
         if mask:  # Less its rim, into which reducing a frame smears what is hidden.
             inner = cv2.erode(mask.scene, np.ones((3, 3), np.uint8), iterations=1 + mask.scene.shape[1] // shape[1])
@@ -109,6 +116,8 @@ class MonitorStream:
         self._probabilities: Array | None = None
         self._levels: tuple[float, float] | None = None  # Of the frame last looked at.
         self._looks, self._since_look = float(SAVED_LOOKS), 0.0
+        self._soiled_cells: Array | None = None  # From 0 to 1, as last seen; None for a clean lens.
+        self._spared: Array | None = None  # The same, faded.
 
     def __call__(self, rgb: Array, stamp: float | None = None) -> Reading:
         """`stamp` is in seconds; without it, frames are 1/30 s apart."""
@@ -130,13 +139,37 @@ class MonitorStream:
             samples = samples[self.monitor.region.at(SAMPLES)]
         frozen = self._freeze.update(samples.tobytes(), gap, thresholds.frozen_after, self._video)
         mean, deviation = cv2.meanStdDev(samples)
+        first = self._levels is None
         self._look_if_due(frame, (math.sqrt(mean.item()), math.sqrt(deviation.item())), gap)
+        self._fade(1.0 if first else 1 - math.exp(-gap / FADING_S))
 
         condition, hidden = self._condition, self._soiling.hidden
         if self._blank:  # A clipped picture repeats itself even when the camera runs.
             return Reading(condition, BLOCKED, False, 1.0, self._blank)
         lens = BLOCKED if hidden > thresholds.blocked_share else SOILED if hidden > thresholds.soiled_share else CLEAN
         return Reading(condition, lens, frozen, hidden)
+
+    def unsharpened(self, rgb: Array, sunny: Array) -> Array:
+        """A copy of `sunny`, the translation of the frame `rgb` that was read last, with soiling not sharpened."""
+        original, translated = rgb_frame(rgb), Frame(rgb_frame(sunny).pixels.copy(), False)
+        if original.shape != translated.shape:
+            raise FrameError(f"the frame is {rgb.shape}, and its translation {sunny.shape}")
+        self.spare_soiling(original, translated)
+        return translated.pixels
+
+    def spare_soiling(self, original: Frame, translated: Frame) -> None:
+        """The same in place."""
+        if self._spared is not None and translated is not original:
+            unsharpen(original, translated, self._spared)
+            if mask := self.monitor.region.given:
+                mask.restore(translated, original)
+
+    def _fade(self, step: float) -> None:
+        wanted, spared = self._soiled_cells, self._spared
+        if wanted is not None:
+            self._spared = step * wanted if spared is None else spared + step * (wanted - spared)
+        elif spared is not None:
+            self._spared = (1 - step) * spared if spared.max() > 1 / 255 else None
 
     def _look_if_due(self, frame: Frame, levels: tuple[float, float], gap: float) -> None:
         if self._levels is not None:
@@ -165,3 +198,7 @@ class MonitorStream:
         if not self._blank:
             picture = coarse[..., 1][scene]
             self._soiling.update(cells[region.at(cells.shape)], picture, self.monitor.thresholds.soiled_share)
+            self._soiled_cells = None
+            if self._soiling.hidden > self.monitor.thresholds.soiled_share:
+                self._soiled_cells = np.zeros_like(cells)
+                self._soiled_cells[region.at(cells.shape)] = np.interp(self._soiling.cells, SURELY_SOILED, (0, 1))

@@ -18,6 +18,8 @@ class Soiling:
     def __init__(self) -> None:
         self._views: deque[Array] = deque(maxlen=VIEWS)
         self._picture: Array | None = None
+        self.cells: Array = np.zeros(1, np.float32)
+        """The share of each that is soiled."""
         self.hidden = 0.0
         self.in_doubt = False
         """Whether the last view alone would give the other answer."""
@@ -30,5 +32,6 @@ class Soiling:
         if moved or not self.hidden <= cells.mean() < STANDING_FACTOR * soiled_share:
             self._views.append(cells)
             self._picture = picture
-            self.hidden = float(np.sort(self._views, axis=0)[(len(self._views) - 1) // 2].mean())
+            self.cells = np.sort(self._views, axis=0)[(len(self._views) - 1) // 2]
+            self.hidden = float(self.cells.mean())
             self.in_doubt = (float(cells.mean()) > soiled_share) != (self.hidden > soiled_share)

@@ -97,9 +97,12 @@ class Samples:
         monitors = CameraMonitors(Monitor().masked(self._translators[MODEL].mask))
         for stamped in plan.route.recording.frames(judged if None in times.values() else None):
             camera = topic_of(plan.route.recording, stamped.name)
-            by_model = {m: own[camera].process(stamped.frame, stamped.stamp).frame for m, own in streams.items()}
+            reading, by_model = monitors.read(camera, stamped), {}
+            for method, own in streams.items():
+                result = own[camera].process(stamped.frame, stamped.stamp)
+                monitors.spare_soiling(camera, stamped, self._translators[method], result)
+                by_model[method] = result.frame
             before, last[camera] = last.get(camera), Translated(stamped, by_model)
-            reading = monitors.read(camera, stamped)
             if stamped.name not in judged:
                 continue
             gap = (times[stamped.name] or 0) - (times.get(before.stamped.name) or 0) if before else 0

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 from weather_i2i_ros.atomic import staged
 from weather_i2i_ros.conditions.monitor import READING_KEYS, Monitor, MonitorStream, Reading
+from weather_i2i_ros.conditions.unsharpen import sharpens
 from weather_i2i_ros.errors import RecordingError
+from weather_i2i_ros.inference.backend import Result
+from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.recordings.cameras import BagCameras, topic_of
 from weather_i2i_ros.recordings.outputs import check_output
 from weather_i2i_ros.recordings.recording import Recording, StampedFrame, require_frames
@@ -35,6 +38,11 @@ class CameraMonitors:
         if camera not in self._streams:
             self._streams[camera] = self._monitor.stream(stamped.video)
         return self._streams[camera].process(stamped.frame, stamped.stamp)
+
+    def spare_soiling(self, camera: str | None, stamped: StampedFrame, translator: Translator, result: Result) -> None:
+        """In the result of the frame that was read last."""
+        if result.amount and translator.strength and sharpens(translator):
+            self._streams[camera].spare_soiling(stamped.frame, result.frame)
 
 
 def read_conditions(recording: Recording, monitor: Monitor) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from weather_i2i_ros.conditions.monitor import READING_KEYS, Monitor, MonitorStream, Reading
+from weather_i2i_ros.conditions.unsharpen import sharpens
 from weather_i2i_ros.errors import FrameError
 from weather_i2i_ros.images import messages
 from weather_i2i_ros.images.bit_depth import BitDepth
@@ -144,20 +145,24 @@ class Pipeline:
         status, sunny = Status("unchanged", reason=UNHEARD), frame
         if prefix + SUNNY_IMAGE in job.wanted or prefix + SUNNY_STATUS in job.wanted:
             sunny, status = self._translate(frame, job.setup.translator, job.stamp_ns / 1e9, prefix)
+        watch, stamp = self._watch(job.setup, prefix), job.stamp_ns / 1e9
+        if watch and status.state == "translated" and sharpens(job.setup.translator):
+            status = status._replace(reading=watch.process(frame, stamp))
+            watch.spare_soiling(frame, sunny)
         job.offer(prefix + SUNNY_IMAGE, lambda: messages.image(job.header, sunny))
         job.offer(prefix + SUNNY_INFO, job.matching_info)
-        if prefix + SUNNY_STATUS in job.wanted or (self.diagnosed and not prefix):  # Last, so that no image waits.
-            status = status._replace(reading=self._read_conditions(job, frame, prefix))
+        if watch and not status.reading and (prefix + SUNNY_STATUS in job.wanted or (self.diagnosed and not prefix)):
+            status = status._replace(reading=watch.process(frame, stamp))  # Last, so that no image waits.
         job.offer(prefix + SUNNY_STATUS, lambda: self._status_message(job.header, status, job.setup.translator))
         return status
 
-    def _read_conditions(self, job: _FrameJob, frame: Frame, prefix: str) -> Reading | None:
-        monitor, mask = job.setup.monitor, job.setup.translator.mask
+    def _watch(self, setup: Setup, prefix: str) -> MonitorStream | None:
+        monitor, mask = setup.monitor, setup.translator.mask
         if monitor is None:
             return None
         if prefix not in self._monitors or self._monitors[prefix][:2] != (monitor, mask):
             self._monitors[prefix] = monitor, mask, monitor.masked(mask).stream(self.is_video)
-        return self._monitors[prefix][2].process(frame, job.stamp_ns / 1e9)
+        return self._monitors[prefix][2]
 
     def _scene(self, job: _FrameJob) -> Frame:
         """What lies behind the lens. A test stream that lacks its weather is not sent at all."""

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from weather_i2i_ros.conditions.monitor import Monitor
+from weather_i2i_ros.conditions.unsharpen import sharpens
+from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.inference.translator import Translator
 from weather_i2i_ros.processing.bag import rewrite_bag
 from weather_i2i_ros.processing.bag_plan import BagOptions
+from weather_i2i_ros.processing.conditions import CameraMonitors
 from weather_i2i_ros.processing.media import rewrite
 from weather_i2i_ros.processing.setup import Setup
 from weather_i2i_ros.recordings import paths
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.outputs import check_bag_output, check_media_output
-from weather_i2i_ros.recordings.recording import Recording, Skipped
+from weather_i2i_ros.recordings.recording import Recording, Skipped, StampedFrame
 from weather_i2i_ros.recordings.topics import SUNNY_IMAGE, SUNNY_INFO, SUNNY_STATUS
 from weather_i2i_ros.settings import require
 
@@ -92,6 +96,14 @@ def translate_recording(source: Path, out: Path, options: TranslateOptions) -> t
     )
     recording = paths.open_media(source, options.sequence, options.bit_depth)
     check_media_output(recording, out, options.overwrite)
-    stream = options.translator(recording).stream()
-    count = rewrite(recording, out, lambda stamped: stream.process(stamped.frame, stamped.stamp).frame)
-    return count, recording.skipped
+    translator = options.translator(recording)
+    stream, monitors = translator.stream(), CameraMonitors(Monitor().masked(translator.mask))
+
+    def translated(stamped: StampedFrame) -> Frame:
+        result = stream.process(stamped.frame, stamped.stamp)
+        if result.frame is not stamped.frame and sharpens(translator):
+            monitors.read(None, stamped)
+            monitors.spare_soiling(None, stamped, translator, result)
+        return result.frame
+
+    return rewrite(recording, out, translated), recording.skipped
