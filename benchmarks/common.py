@@ -15,6 +15,7 @@ import av
 import cv2
 import numpy as np
 
+from weather_i2i_ros import Monitor, Translator
 from weather_i2i_ros.demo.drive import Drive
 from weather_i2i_ros.images.frame import Array, Frame
 from weather_i2i_ros.recordings.paths import open_recording
@@ -32,6 +33,18 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument("--frames", type=Path, help="a recording to use in place of rendered fog")
     return result
+
+
+def as_served(translator: Translator) -> Callable[[Array], Array]:
+    """Translates a still as the node and the commands do, with a soiled lens not sharpened."""
+    monitor = Monitor()
+
+    def translate(rgb: Array) -> Array:
+        watch = monitor.stream()
+        watch(rgb)
+        return watch.unsharpened(rgb, translator(rgb))
+
+    return translate
 
 
 def foggy_frames(source: Path | None, shape: tuple[int, int], count: int = 30) -> list[Frame]:

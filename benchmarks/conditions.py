@@ -1,4 +1,4 @@
-"""What real stills are named, how many are flagged as soiled or blocked, and what the monitor costs at 1080p."""
+"""What real stills are named, how many are flagged, how much water is sharpened, and the monitor's cost at 1080p."""
 
 import argparse
 import time
@@ -6,11 +6,14 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean, median
 
-from common import foggy_frames, print_machine
+import cv2
+import numpy as np
+from common import as_served, foggy_frames, print_machine
 
 from weather_i2i_ros import Monitor, Translator
 from weather_i2i_ros.conditions import CLEAN, CONDITIONS
 from weather_i2i_ros.images.compressed import read_image
+from weather_i2i_ros.images.frame import at_width
 
 # A row's title, and its folders: the one that settings were chosen on, and the one that is reported. Where they are
 # one, its first and second halves by name serve.
@@ -48,6 +51,31 @@ def print_table(monitor: Monitor, data: Path, reported: bool) -> None:
             print(f"| {title} | {len(readings)} | {' | '.join(cells)} |")
 
 
+def detail(rgb: np.ndarray) -> np.ndarray:
+    grey = rgb.mean(2, dtype=np.float32)
+    return np.abs(cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 6))
+
+
+def print_sharpening(data: Path, reported: bool) -> None:
+    """Water is where a frame differs from its dry twin. RADIATE has no twins, and water over nearly all of its lens."""
+
+    def read(folder: str) -> list[np.ndarray]:
+        return [at_width(read_image(file).to_rgb(), 640) for file in files_of(data, (folder, folder), reported)]
+
+    translator, pairs = Translator(), zip(read("pairs/raindrops/drops"), read("pairs/raindrops/clean"), strict=True)
+    sets = {
+        "RADIATE": [(rgb, ...) for rgb in read("radiate")],
+        "Qian et al.": [(wet, cv2.blur(cv2.absdiff(wet, dry).mean(2), (9, 9)) > 15) for wet, dry in pairs],
+    }
+    for title, frames in sets.items():
+        changed = [(rgb, water) for rgb, water in frames if not np.array_equal(translator(rgb), rgb)]
+        alone, served = (
+            median(detail(translate(rgb))[water].sum() / detail(rgb)[water].sum() for rgb, water in changed)
+            for translate in (translator, as_served(translator))
+        )
+        print(f"{title}, {len(changed)} of {len(frames)} changed: water's contrast ×{alone:.2f}, served ×{served:.2f}")
+
+
 def print_cost(monitor: Monitor) -> None:
     """Each frame is translated first, as in the node, which also leaves the caches as cold as they are there."""
     frames, translator = foggy_frames(None, (1080, 1920), 8), Translator(backend="cpu")
@@ -75,6 +103,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.data:
         print_table(Monitor(arguments.model), arguments.data, not arguments.choice)
+        print_sharpening(arguments.data, not arguments.choice)
     else:
         print_machine()
         print_cost(Monitor(arguments.model))

@@ -9,6 +9,7 @@ import judges
 import numpy as np
 import rivals
 from camvid_segmenter import VOID, day_segmenter, espnet, labelled
+from common import as_served
 
 from weather_i2i_ros import Translator
 from weather_i2i_ros.evaluation.baselines import BASELINES
@@ -90,7 +91,8 @@ def main() -> None:
     keep_freed_frames()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     detectors = judges.detectors(arguments.others, arguments.cache)
-    every = {"model": Translator(arguments.model, backend="cpu"), **BASELINES, **rivals.learned(arguments.others)}
+    model = as_served(Translator(arguments.model, backend="cpu"))
+    every = {"model": model, **BASELINES, **rivals.learned(arguments.others)}
     for name in arguments.sets:
         chosen = (method for method in arguments.methods or every if name in MADE_FOR.get(method, SETS))
         methods, folder = {"raw": np.asarray} | {method: every[method] for method in chosen}, arguments.data / name
