@@ -80,7 +80,7 @@ def espnet(clone: Path) -> Callable[[np.ndarray], np.ndarray]:
     settings = SimpleNamespace(s=2.0, channels=3, num_classes=1000)
     network = importlib.import_module("model.segmentation.espnetv2").ESPNetv2Segmentation(settings, 20, "city")
     weights = clone / "model/segmentation/model_zoo/espnetv2/espnetv2_s_2.0_city_1024x512.pth"
-    network.load_state_dict(torch.load(weights, "cpu", weights_only=True))
+    network.load_state_dict(torch.load(weights, "cpu", weights_only=False))  # It predates the zip format.
     network.eval().requires_grad_(False).to(best_device())
 
     def segment(rgb: np.ndarray) -> np.ndarray:

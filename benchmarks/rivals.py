@@ -27,7 +27,7 @@ def clahe_on_luma(rgb: np.ndarray) -> np.ndarray:
 
 
 def _correction(network: torch.nn.Module, weights: Path, call: Callable[[torch.Tensor], torch.Tensor]) -> Correction:
-    stored = torch.load(weights, "cpu", weights_only=True)
+    stored = torch.load(weights, "cpu", weights_only=False)  # Older than the zip format; the clone's code runs anyway.
     network.load_state_dict({name: stored.get(name, stored.get(f"enhance.{name}")) for name in network.state_dict()})
     for weight in network.state_dict().values():
         weight[weight.abs() < NEGLIGIBLE] = 0

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from importlib import resources
 from typing import Any
 
 import cv2
@@ -25,7 +26,10 @@ def lpips_network() -> Any:
     """lpips' own linear weights, on the same VGG from the hub."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        network = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False)
+        network = lpips.LPIPS(net="vgg", pnet_rand=True, pretrained=False, verbose=False)
+    # The package's own file predates the zip format, which PyTorch 2.16 requires for `weights_only`.
+    with resources.files(lpips).joinpath("weights/v0.1/vgg.pth").open("rb") as file:
+        network.load_state_dict(torch.load(file, "cpu", weights_only=False), strict=False)
     weights = frozen(VGG).features.state_dict()
     network.net.load_state_dict({key: weights[key.partition(".")[2]] for key in network.net.state_dict()})
     return network.eval().to(best_device(), memory_format=torch.channels_last)
