@@ -1,13 +1,11 @@
 """`pip install` into a venv that sees Ubuntu's old packages, as a ROS machine's does."""
 
-import os
 import re
 import runpy
 import shlex
-import site
 import subprocess
 import sys
-import venv
+from pathlib import Path
 
 import pytest
 import setuptools
@@ -18,7 +16,7 @@ from support.source import ROOT, copy_source
 # Numba imports the first two wherever it finds them, and `cma` the third. SciPy and coverage are Ubuntu 24.04's,
 # the newest that fail; Matplotlib is the oldest with wheels for its Python. All were built on NumPy 1.
 OLD_PACKAGES = ["scipy==1.11.4", "coverage==7.4.4", "matplotlib==3.7.3"]
-PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary", ":all:"]
+SYSTEM_PYTHON = Path("/usr/bin/python3")
 
 
 def run(python, *words):
@@ -27,30 +25,42 @@ def run(python, *words):
     return result.stderr
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the old packages have no wheels for this Python")
-def test_pip_installs_over_ubuntus_old_packages(tmp_path, fog):
-    system, source, python = tmp_path / "system", copy_source(tmp_path / "source"), tmp_path / "venv/bin/python"
-    venv.create(tmp_path / "venv", symlinks=True)
-    # This interpreter's packages lie behind the old ones, so pip fetches only what it must replace.
-    (packages,) = (tmp_path / "venv/lib").glob("*/site-packages")
-    behind = [os.fspath(system), *site.getsitepackages()]
-    (packages / "system.pth").write_text("".join(f"import site; site.addsitedir({path!r})\n" for path in behind))
-    run(python, *PIP_INSTALL, "--no-deps", "--target", system, *OLD_PACKAGES)
+def pip_install(python, *words):
+    options = "--quiet", "--no-compile", "--only-binary", ":all:"
+    run(Path(sys.executable), "-m", "pip", "--python", python, "install", *options, *words)
 
-    run(python, *PIP_INSTALL, "--no-build-isolation", source)
+
+@pytest.fixture
+def declared(monkeypatch):
+    found = {}
+    monkeypatch.setattr(setuptools, "setup", lambda **arguments: found.update(arguments))
+    runpy.run_path(ROOT / "setup.py")
+    return found
+
+
+def test_pip_installs_over_ubuntus_old_packages(tmp_path, fog, declared, monkeypatch):
+    """On the system's Python, which is the one that ROS uses."""
+    is_old = "import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 13))"
+    if not SYSTEM_PYTHON.exists() or subprocess.run([SYSTEM_PYTHON, "-c", is_old]).returncode:
+        pytest.skip("the old packages have wheels for Python 3.10 to 3.12, and the system has none of those")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    system, source, python = tmp_path / "system", copy_source(tmp_path / "source"), tmp_path / "venv/bin/python"
+    run(SYSTEM_PYTHON, "-m", "venv", "--without-pip", tmp_path / "venv")
+    (packages,) = (tmp_path / "venv/lib").glob("*/site-packages")
+    (packages / "system.pth").write_text(f"{system}\n")
+    pip_install(python, "--no-deps", "--target", system, *OLD_PACKAGES)
+
+    pip_install(python, source)
     words = "translate", save(tmp_path / "in.png", fog), tmp_path / "out.png"
     assert "Traceback" not in run(python, python.with_name("weather-i2i"), *words)
     assert contrast(load(tmp_path / "out.png")) > 1.4 * contrast(fog)
     assert run(python, "-c", "from weather_i2i_ros import Translator; Translator(backend='cpu')") == ""
 
-    run(python, *PIP_INSTALL, "--no-build-isolation", f"{source}[train]")
+    pip_install(python, *(line for line in declared["extras_require"]["train"] if re.match("cma|matplotlib", line)))
     assert run(python, "-c", "import cma") == ""
 
 
-def test_the_jetson_recipe_names_every_dependency_but_jetpacks_own(monkeypatch):
-    declared = {}
-    monkeypatch.setattr(setuptools, "setup", lambda **arguments: declared.update(arguments))
-    runpy.run_path(ROOT / "setup.py")
+def test_the_jetson_recipe_names_every_dependency_but_jetpacks_own(declared):
     section = (ROOT / "docs/deployment.md").read_text().partition("### Jetson")[2].replace("\\\n", "")
     recipe = shlex.split(re.search("^pip install (.*)", section, re.MULTILINE)[1])
     # Those with a marker are for other Pythons than JetPack's.
