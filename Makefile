@@ -1,12 +1,14 @@
-PYTHON ?= python3
 BIN := .venv/bin
 
 # With a sourced ROS, use its rclpy and let the venv see the system packages it needs.
 ifdef ROS_DISTRO
+PYTHON ?= python3
 VENV_FLAGS := --system-site-packages
 DEMO_EXTRAS := [occlusions]
 DEV_EXTRAS := [evaluate,train,ray,dev]
 else
+# ONNX Runtime and rclpy have no wheels for a newer Python than that of .python-version.
+PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
 DEMO_EXTRAS := [ros,occlusions]
 DEV_EXTRAS := [ros,evaluate,train,ray,dev]
 endif

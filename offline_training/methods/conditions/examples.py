@@ -90,7 +90,8 @@ class Example(NamedTuple):
 def draw_pair(scenes: Scenes, shares: Mapping[str, float], shape: Shape, rng: Generator) -> tuple[Example, Example]:
     """One view through a clean lens and through a soiled one, so that only the soiling tells them apart."""
     weights = np.array(list(shares.values()))
-    (make, condition), scene = LOOKS[rng.choice(list(shares), p=weights / weights.sum())], scenes.draw(shape, rng)
+    make, condition = LOOKS[str(rng.choice(list(shares), p=weights / weights.sum()))]
+    scene = scenes.draw(shape, rng)
     scene = with_clutter(scene, rng) if rng.random() < 0.4 else scene
     clean = with_lookalikes(make(scene, rng).clamp(0, 1), rng)
     image, opacity = soiled(clean, rng)

@@ -52,7 +52,7 @@ class Dense:
         right, counted = self._compare(result, truth[np.ix_(rows, columns)])
         for frame in with_movers if self._detector else []:
             counted &= ~mover_mask(sample.result(self._detector, frame), frame.shape, (height, width))  # type: ignore[arg-type]
-        self._ratio.add(method, sample.number, (right & counted).sum(), counted.sum())
+        self._ratio.add(method, sample.number, int((right & counted).sum()), int(counted.sum()))
 
     def tasks(self) -> Iterator[Task]:
         movers = "with movers left out" if self._detector else "movers included, since there is no detector"

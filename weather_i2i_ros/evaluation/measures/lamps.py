@@ -25,7 +25,7 @@ def changed(before: Array, after: Array) -> Array:
     """For (N, 3) mean RGB colours, whether each is in another colour class."""
     if not len(before):
         return np.zeros(0, bool)
-    old, new = (cv2.cvtColor(np.float32(colours)[None] / 255, cv2.COLOR_RGB2HSV)[0] for colours in (before, after))  # type: ignore[index]
+    old, new = (cv2.cvtColor(each.astype(np.float32)[None] / 255, cv2.COLOR_RGB2HSV)[0] for each in (before, after))
     classes = [np.digitize(hsv[:, 0], HUE_EDGES) % len(HUE_EDGES) for hsv in (old, new)]
     moved = np.abs((new[:, 0] - old[:, 0] + 180) % 360 - 180) > HUE_MARGIN
     return np.asarray(((classes[0] != classes[1]) & moved) | (new[:, 1] < WHITE) | (new[:, 2] < old[:, 2] / 4))
