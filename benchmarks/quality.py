@@ -1,7 +1,7 @@
 """What the model and its rivals do to three detectors and two segmenters, on real frames."""
 
 import argparse
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,11 +37,13 @@ def detection(folder: Path, name: str, methods: Methods, detectors: dict[str, De
     files = ImageFiles(folder)
     files.names = files.names[judged_part(name, len(files.names))]
     labels, curves = CocoLabels(Path(f"{folder}.json"), files.names), defaultdict(Curve)
+    unchanged = Counter()
     for number, stamped in enumerate(files.frames()):
         raw = np.ascontiguousarray(stamped.frame.to_rgb())
         truth = labels.boxes(stamped.name, raw.shape)
         for method, correct in methods.items():
             rgb = correct(raw)
+            unchanged[method] += np.array_equal(rgb, raw)
             for judge, detect in detectors.items():
                 found = detect(rgb)
                 for kind in (VEHICLE, PERSON):
@@ -51,6 +53,8 @@ def detection(folder: Path, name: str, methods: Methods, detectors: dict[str, De
         return np.array([curves[kind, method, judge].average_precision(weights) for judge in detectors])
 
     count = len(files.names)
+    if "model" in methods:
+        print(f"{name}: the model passes {unchanged['model']} of {count} frames unchanged")
     once, draws = np.ones(count), np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
     for kind in (VEHICLE, PERSON):
         objects, raw = sum(curves[kind, "raw", next(iter(detectors))].objects.values()), scores(kind, "raw", once)
