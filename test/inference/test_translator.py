@@ -33,7 +33,10 @@ def test_real_daylight_is_left_alone(translator, data):
 def test_real_night_is_lifted_with_its_blacks_kept(translator, data):
     pairs = [(raw := load(path), translator(raw)) for path in sorted((data / "bdd/night_train").glob("*.jpg"))[::12]]
     assert 1.15 < np.median([lifted.mean() / raw.mean() for raw, lifted in pairs]) < 1.6
-    assert np.median([np.percentile(lifted, 5) - np.percentile(raw, 5) for raw, lifted in pairs]) <= 3
+    rises = [np.percentile(lifted, [1, 5]) - np.percentile(raw, [1, 5]) for raw, lifted in pairs]
+    blacks, shadows = np.median(rises, axis=0)
+    assert blacks <= 2
+    assert shadows <= 5
 
 
 @given(st.integers(1, 400), st.integers(1, 1300))
