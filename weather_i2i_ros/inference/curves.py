@@ -62,11 +62,15 @@ def _apply(
 ) -> None:
     width, sky_reach = len(columns), reach - _F(UPWARD_REACH)
     wide, held = np.empty((2, PLANES, width), _F), np.full(2, -1)
+    first, second, third, gains, biases = [np.empty(width, _F) for _ in range(5)]
     for y in range(len(rows)):
         odd = widen(planes, rows[y], row_weights[y], columns, column_weights, wide, held)
         even, pixels, out = _F(1) - odd, source[y], result[y]
+        # Unpacking, arithmetic and packing are a loop each. As one, they take a sixth longer with AVX2.
         for x in range(width):
-            a, b, c = _F(pixels[3 * x]), _F(pixels[3 * x + 1]), _F(pixels[3 * x + 2])
+            first[x], second[x], third[x] = _F(pixels[3 * x]), _F(pixels[3 * x + 1]), _F(pixels[3 * x + 2])
+        for x in range(width):
+            a, b, c = first[x], second[x], third[x]
             pivot = even * wide[0, PIVOT, x] + odd * wide[1, PIVOT, x]
             lift = even * wide[0, LIFT, x] + odd * wide[1, LIFT, x]
             slope = even * wide[0, SLOPE, x] + odd * wide[1, SLOPE, x]
@@ -85,7 +89,9 @@ def _apply(
             up, down = (common + saturation * high) * footroom, -(common + saturation * low) * headroom
             room = headroom * footroom
             share = strength * room / max(up, down, room)
-            gain, bias = _F(1) + share * saturation, share * common + _F(0.5)
+            gains[x], biases[x] = _F(1) + share * saturation, share * common + _F(0.5)
+        for x in range(width):
+            a, b, c, gain, bias = first[x], second[x], third[x], gains[x], biases[x]
             out[3 * x] = np.uint8(np.int32(gain * a + bias))
             out[3 * x + 1] = np.uint8(np.int32(gain * b + bias))
             out[3 * x + 2] = np.uint8(np.int32(gain * c + bias))
