@@ -63,7 +63,7 @@ def aod_net(clone: Path) -> Correction:
 def learned(folder: Path) -> dict[str, Correction]:
     """Those whose clones are in the folder."""
     known = {
-        "SCI": ("SCI", sci),
+        "SCI": ("SCI/CVPR", sci),
         "Zero-DCE++": ("Zero-DCE_extension", zero_dce),
         "AOD-Net": ("PyTorch-Image-Dehazing", aod_net),
     }
