@@ -10,21 +10,32 @@ from weather_i2i_ros.images.frame import Frame
 from weather_i2i_ros.recordings.image_files import ImageFiles
 from weather_i2i_ros.recordings.recording import StampedFrame, require_frames
 from weather_i2i_ros.recordings.video import Video
+from weather_i2i_ros.threads import ordered_map
 
 
-def rewrite(recording: ImageFiles | Video, out: Path, change: Callable[[StampedFrame], Frame]) -> int:
-    """Returns the number of frames written. With none, it fails and leaves no output."""
+def rewrite(
+    recording: ImageFiles | Video, out: Path, change: Callable[[StampedFrame], Frame], side_by_side: bool = False
+) -> int:
+    """Returns the number of frames written. With none, it fails and leaves no output.
+
+    With `side_by_side`, `change` is called from several threads at once.
+    """
     count = 0
+
+    def attempt(stamped: StampedFrame) -> tuple[StampedFrame, Frame | FrameError]:
+        try:
+            return stamped, change(stamped)
+        except FrameError as error:
+            return stamped, error
 
     def results() -> Iterator[tuple[StampedFrame, Frame]]:
         nonlocal count
-        for stamped in tqdm(recording.frames(), total=recording.length, unit="frame", disable=None):
-            try:
-                frame = change(stamped)
-            except FrameError as error:
-                recording.skipped.add(stamped.name, error)
+        attempts = ordered_map(attempt, recording.frames()) if side_by_side else map(attempt, recording.frames())
+        for stamped, result in tqdm(attempts, total=recording.length, unit="frame", disable=None):
+            if isinstance(result, FrameError):
+                recording.skipped.add(stamped.name, result)
                 continue
-            yield stamped, frame
+            yield stamped, result
             count += 1
         require_frames(count, recording.path, recording.skipped)
 

@@ -97,13 +97,15 @@ def translate_recording(source: Path, out: Path, options: TranslateOptions) -> t
     recording = paths.open_media(source, options.sequence, options.bit_depth)
     check_media_output(recording, out, options.overwrite)
     translator = options.translator(recording)
-    stream, monitors = translator.stream(), CameraMonitors(Monitor().masked(translator.mask))
+    monitor, stills = Monitor().masked(translator.mask), isinstance(recording, ImageFiles) and not options.sequence
+    drive = translator.stream(), CameraMonitors(monitor)
 
     def translated(stamped: StampedFrame) -> Frame:
+        stream, monitors = (translator.stream(), CameraMonitors(monitor)) if stills else drive
         result = stream.process(stamped.frame, stamped.stamp)
         if result.frame is not stamped.frame and sharpens(translator):
             monitors.read(None, stamped)
             monitors.spare_soiling(None, stamped, translator, result)
         return result.frame
 
-    return rewrite(recording, out, translated), recording.skipped
+    return rewrite(recording, out, translated, side_by_side=stills), recording.skipped
