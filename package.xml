@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>weather_i2i_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Real-time weather normalisation for vehicle cameras in ROS 2</description>
   <maintainer email="maintainers@example.org">weather_i2i_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -80,7 +80,7 @@ def commands():
 
 setup(
     name=PACKAGE,
-    version="0.2.0",
+    version="0.3.0",
     description="Real-time weather normalisation for vehicle cameras in ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

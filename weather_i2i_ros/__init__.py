@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from weather_i2i_ros.occlusions.stack import Stack
 
 __all__ = ["Group", "Monitor", "Occlusion", "Ramp", "Stack", "Translator", "WeatherError"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Both libraries report usage unless told otherwise before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
